@@ -1,0 +1,4 @@
+//! LLVM bitcode: the records that a module is stored as in a bitstream.
+
+pub mod read;
+pub mod write;

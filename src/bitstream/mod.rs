@@ -1,0 +1,1 @@
+//! The bitstream container: blocks, abbreviations and records. It knows nothing of IR.

@@ -1,0 +1,158 @@
+//! A module, and the loading of function bodies that are still in its input.
+
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use super::metadata::{Attachment, AttachmentKind, Metadata, NamedMetadata, Nodes};
+use super::{
+    Attributes, Body, Comdat, Constants, FunctionBody, Global, GlobalId, Globals, MAX_ENTRIES, StringId, Strings,
+    TypeId, Types, Value, ValueKind,
+};
+use crate::{Error, Result, bail};
+
+/// An LLVM module.
+#[derive(Default)]
+pub struct Module {
+    /// What messages call the module: its file, or `lib.a(member.o)`.
+    pub name: String,
+    /// Who wrote the input, such as `LLVM22.1.8`. Text, and bitcode before LLVM 3.8, do not say.
+    pub producer: Option<Vec<u8>>,
+    pub source_filename: Vec<u8>,
+    pub target_triple: Vec<u8>,
+    pub data_layout: Vec<u8>,
+    /// The module-level assembly. Unless it is empty, it ends with a newline.
+    pub inline_asm: Vec<u8>,
+    pub globals: Globals,
+    /// Only those that a global is in are written.
+    pub comdats: Vec<Comdat>,
+    pub named_metadata: Vec<NamedMetadata>,
+    /// The name of every [`AttachmentKind::Custom`] in use, in the order that the input introduced them.
+    pub custom_attachment_kinds: Vec<StringId>,
+    pub strings: Strings,
+    pub types: Types,
+    pub constants: Constants,
+    pub attributes: Attributes,
+    pub nodes: Nodes,
+    /// The source of the bodies that are [`FunctionBody::Deferred`].
+    pub materializer: Option<Arc<dyn Materializer>>,
+    /// What reading had to drop or change, for the user to know.
+    pub warnings: Vec<Error>,
+}
+
+/// Decodes function bodies on demand.
+pub trait Materializer: Send + Sync {
+    /// Decodes the body and the attachments of a deferred function of `module`.
+    ///
+    /// Each call adds the function's own metadata to the module anew, so a body is asked for only once.
+    fn materialize(&self, module: &Module, function: GlobalId) -> Result<(Body, Vec<Attachment>)>;
+}
+
+impl Module {
+    /// The type of a constant or a global. For the values of a function, see [`Body::type_of`].
+    #[inline]
+    pub fn type_of(&self, value: Value) -> TypeId {
+        match value.kind() {
+            ValueKind::Global(id) => self.globals[id].ty,
+            ValueKind::Constant(id) => self.constants.get(id).ty,
+            _ => TypeId::VOID,
+        }
+    }
+
+    /// The name of a global.
+    #[inline]
+    pub fn name_of(&self, id: GlobalId) -> &[u8] {
+        &self.strings[self.globals[id].name]
+    }
+
+    /// The global with this name. It is a linear search: for many names, build a map.
+    pub fn find_global(&self, name: &[u8]) -> Option<GlobalId> {
+        let name = self.strings.find(name).filter(|name| !name.is_empty())?;
+        self.globals.iter().find(|(_, global)| global.name == name).map(|(id, _)| id)
+    }
+
+    /// The operands of the named metadata `name`, of which a missing one has none.
+    pub fn named_metadata_operands(&self, name: &[u8]) -> &[Metadata] {
+        self.named_metadata.iter().find(|named| &self.strings[named.name] == name).map_or(&[], |named| &named.operands)
+    }
+
+    /// Orders attachment kinds as LLVM prints them.
+    pub fn attachment_rank(&self, kind: AttachmentKind) -> usize {
+        match kind {
+            AttachmentKind::Fixed(kind) => kind as usize,
+            AttachmentKind::Custom(name) => {
+                let custom = &self.custom_attachment_kinds;
+                super::metadata::FixedKind::ALL.len() + custom.iter().take_while(|&&other| other != name).count()
+            }
+        }
+    }
+
+    /// Loads the bodies of those of `functions` that are deferred, in parallel.
+    pub fn materialize(&mut self, functions: &[GlobalId]) -> Result<()> {
+        let Some(materializer) = self.materializer.clone() else { return Ok(()) };
+        let is_deferred = |global: &Global| {
+            global.as_function().is_some_and(|function| matches!(function.body, FunctionBody::Deferred))
+        };
+        let loaded: Vec<_> = functions
+            .par_iter()
+            .filter(|&&id| is_deferred(&self.globals[id]))
+            .map(|&id| {
+                (id, materializer.materialize(self, id).map(|(body, attachments)| (Box::new(body), attachments)))
+            })
+            .collect();
+        for (id, result) in loaded {
+            let (body, attachments) = result.map_err(|error| error.in_file(&self.name))?;
+            self.globals[id].attachments.extend(attachments);
+            self.set_body(id, FunctionBody::Loaded(body));
+        }
+        self.check_size()
+    }
+
+    /// Loads every deferred body, and lets go of the input.
+    pub fn materialize_all(&mut self) -> Result<()> {
+        self.materialize(&self.globals.order.clone())?;
+        self.materializer = None;
+        Ok(())
+    }
+
+    /// Runs `update` on every body that is in memory, in parallel, and returns its results in the functions' order.
+    ///
+    /// Meanwhile the module that `update` sees shows those bodies as deferred.
+    pub fn update_bodies<T: Send>(&mut self, update: impl Fn(&Module, GlobalId, &mut Body) -> T + Sync) -> Vec<T> {
+        let loaded: Vec<_> =
+            self.globals.iter().filter(|(_, global)| global.body().is_some()).map(|(id, _)| id).collect();
+        let mut bodies = Vec::with_capacity(loaded.len());
+        for id in loaded {
+            if let FunctionBody::Loaded(body) = self.set_body(id, FunctionBody::Deferred) {
+                bodies.push((id, body));
+            }
+        }
+        let results = bodies.par_iter_mut().map(|(id, body)| update(self, *id, body)).collect();
+        for (id, body) in bodies {
+            self.set_body(id, FunctionBody::Loaded(body));
+        }
+        results
+    }
+
+    /// Replaces the body of a function, and returns the old one.
+    pub fn set_body(&mut self, function: GlobalId, body: FunctionBody) -> FunctionBody {
+        let function = self.globals[function].as_function_mut();
+        function.map(|function| std::mem::replace(&mut function.body, body)).unwrap_or_default()
+    }
+
+    /// Refuses a module that has outgrown its ids. Whatever fills a module from untrusted input ends with this.
+    pub fn check_size(&self) -> Result<()> {
+        let overflowed = [
+            ("strings", self.strings.0.overflowed()),
+            ("types", self.types.0.overflowed()),
+            ("constants", self.constants.0.overflowed()),
+            ("attributes", self.attributes.sets.overflowed() || self.attributes.lists.overflowed()),
+            ("metadata nodes", self.nodes.overflowed()),
+            ("globals", self.globals.id_bound() > MAX_ENTRIES),
+        ];
+        if let Some((what, _)) = overflowed.iter().find(|(_, overflowed)| *overflowed) {
+            bail!("the module is too large: the limit is {MAX_ENTRIES} {what}, of less than 4 GiB each");
+        }
+        Ok(())
+    }
+}

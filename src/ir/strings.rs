@@ -1,0 +1,66 @@
+//! Interned byte strings: names, metadata strings, and the contents of data arrays. They need not be UTF-8.
+
+use std::ops::Index;
+
+use super::table::Table;
+use crate::Escaped;
+
+id_type! {
+    /// A string of a module. Equal strings have equal ids.
+    #[derive(Default)]
+    StringId
+}
+
+impl StringId {
+    /// The empty string, which also stands for "no name", "no section" and the like.
+    pub const EMPTY: Self = Self(0);
+
+    /// Whether this is the empty string.
+    #[inline]
+    pub fn is_empty(self) -> bool {
+        self == Self::EMPTY
+    }
+}
+
+/// A module's strings. Index it with a [`StringId`].
+pub struct Strings(pub(super) Table<(), u8>);
+
+impl Default for Strings {
+    fn default() -> Self {
+        let strings = Strings(Table::default());
+        strings.intern(b"");
+        strings
+    }
+}
+
+impl Strings {
+    /// The id of `bytes`, which are added if they are new.
+    #[inline]
+    pub fn intern(&self, bytes: &[u8]) -> StringId {
+        StringId::new(self.0.intern((), bytes))
+    }
+
+    /// The id of `bytes`, if the module has them.
+    pub fn find(&self, bytes: &[u8]) -> Option<StringId> {
+        self.0.find((), bytes).map(StringId::new)
+    }
+
+    /// The string as it is safe to put in a message.
+    pub fn display(&self, id: StringId) -> Escaped<'_> {
+        Escaped(&self[id])
+    }
+
+    /// The size of a side table that has a place for every id.
+    pub fn id_bound(&self) -> usize {
+        self.0.len()
+    }
+}
+
+impl Index<StringId> for Strings {
+    type Output = [u8];
+
+    #[inline]
+    fn index(&self, id: StringId) -> &[u8] {
+        self.0.get(id.index()).expect("a string of this module").1
+    }
+}

@@ -1,0 +1,249 @@
+//! The append-only, thread-safe table behind strings, types, constants, attributes and metadata.
+//!
+//! An entry is a fixed header and a run of items, stored side by side in an arena. Reading takes no lock. All of the
+//! library's `unsafe` is here, and it rests on one invariant: **a slot is null or points to a fully written entry, in
+//! an arena that is neither reset nor freed before the table is, and entries are never written again.**
+
+#![allow(unsafe_code)]
+
+use std::alloc::Layout;
+use std::hash::{BuildHasher, Hash};
+use std::marker::PhantomData;
+use std::ops::Range;
+use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
+
+use bumpalo::Bump;
+use hashbrown::{DefaultHashBuilder, HashTable};
+
+use super::MAX_ENTRIES;
+
+/// Slots are kept in buckets that double in size, so that growing moves nothing.
+const FIRST_BUCKET: usize = 32;
+const BUCKETS: usize = (MAX_ENTRIES / FIRST_BUCKET).ilog2() as usize + 1;
+const SHARDS: usize = 8;
+
+/// The start of an entry. `len` items follow it.
+#[repr(C)]
+struct Entry<H, T> {
+    header: H,
+    len: u32,
+    items: [T; 0],
+}
+
+type Slot<H, T> = AtomicPtr<Entry<H, T>>;
+type Bucket<H, T> = OnceLock<Box<[Slot<H, T>]>>;
+
+/// A part of the interning index. It is aligned so that two threads' locks do not share a cache line.
+#[derive(Default)]
+#[repr(align(64))]
+struct Shard(Mutex<(HashTable<Indexed>, Bump)>);
+
+/// The hash is kept so that growing the index does not visit the entries.
+#[derive(Clone, Copy)]
+struct Indexed {
+    hash: u32,
+    id: u32,
+}
+
+pub(super) struct Table<H, T> {
+    buckets: [Bucket<H, T>; BUCKETS],
+    shards: Box<[Shard; SHARDS]>,
+    len: Box<AtomicUsize>,
+    /// The arenas of [`Writer`]s, while none is using them.
+    idle_arenas: Mutex<Vec<Bump>>,
+    hasher: DefaultHashBuilder,
+    /// `AtomicPtr` would make the table `Send` and `Sync` whatever it holds.
+    contents: PhantomData<(H, T)>,
+}
+
+impl<H, T> Default for Table<H, T> {
+    fn default() -> Self {
+        Table {
+            buckets: [const { OnceLock::new() }; BUCKETS],
+            shards: Box::default(),
+            len: Box::default(),
+            idle_arenas: Mutex::default(),
+            hasher: DefaultHashBuilder::default(),
+            contents: PhantomData,
+        }
+    }
+}
+
+/// No code that runs under these locks leaves its data half changed, so poisoning carries no information.
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+#[inline]
+fn bucket_and_offset(id: usize) -> (usize, usize) {
+    let position = id + FIRST_BUCKET;
+    let magnitude = position.ilog2();
+    ((magnitude - FIRST_BUCKET.ilog2()) as usize, position ^ (1 << magnitude))
+}
+
+impl<H: Copy, T: Copy> Table<H, T> {
+    /// One more than the highest id handed out.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.len.load(Ordering::Relaxed).min(MAX_ENTRIES)
+    }
+
+    /// Whether more ids were asked for than exist, in which case the contents are wrong and must not be used.
+    pub fn overflowed(&self) -> bool {
+        self.len.load(Ordering::Relaxed) > MAX_ENTRIES
+    }
+
+    /// The entry `id`, unless it is only reserved.
+    #[inline]
+    pub fn get(&self, id: usize) -> Option<(&H, &[T])> {
+        let (bucket, offset) = bucket_and_offset(id);
+        let entry = self.buckets.get(bucket)?.get()?.get(offset)?.load(Ordering::Acquire);
+        if entry.is_null() {
+            return None;
+        }
+        // SAFETY: by the invariant, `entry` is a written entry followed by `len` items, which lives unchanged for as
+        // long as `self` is borrowed. The acquire load pairs with the release store in `store`.
+        unsafe {
+            let items = std::slice::from_raw_parts((&raw const (*entry).items).cast::<T>(), (*entry).len as usize);
+            Some((&(*entry).header, items))
+        }
+    }
+
+    /// Hands out `count` consecutive ids that have no entry yet. Past the limit, see [`Self::overflowed`].
+    #[inline]
+    pub fn reserve(&self, count: usize) -> Range<usize> {
+        let count = count.min(MAX_ENTRIES);
+        let start = self.len.fetch_add(count, Ordering::Relaxed).min(MAX_ENTRIES - count);
+        start..start + count
+    }
+
+    /// A handle that stores entries without taking a lock for each.
+    pub fn writer(&self) -> Writer<'_, H, T> {
+        Writer { table: self, arena: lock(&self.idle_arenas).pop().unwrap_or_default() }
+    }
+
+    /// Makes `id` reserved again.
+    pub fn clear(&self, id: usize) {
+        self.slot(id).store(std::ptr::null_mut(), Ordering::Release);
+    }
+
+    #[inline]
+    fn slot(&self, id: usize) -> &Slot<H, T> {
+        let (bucket, offset) = bucket_and_offset(id);
+        // SAFETY: all zero bits are a valid `AtomicPtr`, the null one.
+        let empty = || unsafe { Box::new_zeroed_slice(FIRST_BUCKET << bucket).assume_init() };
+        &self.buckets[bucket].get_or_init(empty)[offset]
+    }
+
+    /// `arena` must be one that the table will own until it is dropped.
+    #[inline]
+    fn store(&self, arena: &Bump, id: usize, header: H, items: &[T]) {
+        let Ok(len) = u32::try_from(items.len()) else {
+            self.reserve(MAX_ENTRIES);
+            return self.store(arena, id, header, &[]);
+        };
+        let size = size_of::<Entry<H, T>>() + size_of_val(items);
+        let layout = Layout::from_size_align(size, align_of::<Entry<H, T>>()).expect("the items are already in memory");
+        let entry = arena.alloc_layout(layout).as_ptr().cast::<Entry<H, T>>();
+        // SAFETY: the allocation is fresh, aligned for the entry, and has room for it and for the items after it.
+        unsafe {
+            entry.write(Entry { header, len, items: [] });
+            (&raw mut (*entry).items).cast::<T>().copy_from_nonoverlapping(items.as_ptr(), items.len());
+        }
+        self.slot(id).store(entry, Ordering::Release);
+    }
+}
+
+impl<H: Copy + Eq + Hash, T: Copy + Eq + Hash> Table<H, T> {
+    /// The id of the interned entry with these contents, which is added if there is none.
+    #[inline]
+    pub fn intern(&self, header: H, items: &[T]) -> usize {
+        let (shard, hash) = self.shard_and_hash(header, items);
+        let (index, arena) = &mut *lock(&shard.0);
+        let same = |found: &Indexed| found.hash == hash && self.get(found.id as usize) == Some((&header, items));
+        let entry = index.entry(spread(hash), same, |found| spread(found.hash)).or_insert_with(|| {
+            let id = self.reserve(1).start;
+            self.store(arena, id, header, items);
+            Indexed { hash, id: id as u32 }
+        });
+        entry.get().id as usize
+    }
+
+    /// The id of the interned entry with these contents.
+    pub fn find(&self, header: H, items: &[T]) -> Option<usize> {
+        let (shard, hash) = self.shard_and_hash(header, items);
+        let same = |found: &Indexed| found.hash == hash && self.get(found.id as usize) == Some((&header, items));
+        lock(&shard.0).0.find(spread(hash), same).map(|found| found.id as usize)
+    }
+
+    #[inline]
+    fn shard_and_hash(&self, header: H, items: &[T]) -> (&Shard, u32) {
+        let hash = self.hasher.hash_one((header, items));
+        (&self.shards[(hash >> 32) as usize % SHARDS], hash as u32)
+    }
+}
+
+/// `HashTable` takes its bucket from the low bits of a hash and its tag from the high ones.
+#[inline]
+fn spread(hash: u32) -> u64 {
+    u64::from(hash) << 32 | u64::from(hash)
+}
+
+/// Stores entries that are not interned.
+pub(super) struct Writer<'a, H, T> {
+    table: &'a Table<H, T>,
+    arena: Bump,
+}
+
+impl<H: Copy, T: Copy> Writer<'_, H, T> {
+    /// Gives `id` its entry. Earlier contents stay readable for whoever still borrows them.
+    #[inline]
+    pub fn set(&mut self, id: usize, header: H, items: &[T]) {
+        self.table.store(&self.arena, id, header, items);
+    }
+}
+
+impl<H, T> Drop for Writer<'_, H, T> {
+    fn drop(&mut self) {
+        // The table now keeps the entries alive. A writer that is leaked instead never frees them either.
+        lock(&self.table.idle_arenas).push(std::mem::take(&mut self.arena));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use rayon::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn threads_agree_on_interned_ids() {
+        let table = Table::<u8, u32>::default();
+        let ids: Vec<_> = (0..20_000u32).into_par_iter().map(|n| table.intern(7, &[n % 5000, 1])).collect();
+        assert_eq!(table.len(), 5000);
+        for (n, id) in (0..).zip(ids) {
+            assert_eq!(table.get(id), Some((&7, &[n % 5000, 1][..])));
+        }
+    }
+
+    #[test]
+    fn replaced_contents_stay_readable() {
+        let table = Table::<u64, u8>::default();
+        let id = table.reserve(100).end - 1;
+        assert_eq!(table.get(id), None);
+        table.writer().set(id, 1, b"old");
+        let old = table.get(id);
+        table.writer().set(id, 2, b"new");
+        assert_eq!((old, table.get(id)), (Some((&1, &b"old"[..])), Some((&2, &b"new"[..]))));
+    }
+
+    #[test]
+    fn running_out_of_ids_is_reported() {
+        let table = Table::<(), u8>::default();
+        table.reserve(MAX_ENTRIES);
+        assert!(!table.overflowed());
+        assert_eq!(table.reserve(1).end, MAX_ENTRIES);
+        assert!(table.overflowed());
+    }
+}

@@ -1,0 +1,13 @@
+//! LLVM IR in pure Rust.
+
+pub mod bitcode;
+pub mod bitstream;
+mod error;
+pub mod input;
+pub mod ir;
+pub mod output;
+pub mod text;
+pub mod verify;
+pub mod version;
+
+pub use error::{Error, Escaped, Place, Result};

@@ -1,0 +1,4 @@
+//! LLVM assembly, the text form of a module.
+
+pub mod parse;
+pub mod print;

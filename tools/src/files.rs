@@ -1,0 +1,97 @@
+//! Reading and writing files. `-` is standard input or output.
+
+use std::fs::{self, File, Permissions};
+use std::io::{self, BufWriter, IsTerminal, Read, Write};
+use std::os::fd::AsFd;
+use std::os::unix::fs::PermissionsExt;
+use std::path::{Path, PathBuf};
+
+use bitweld_ir::input::Input;
+use bitweld_ir::{Error, Result, bail};
+use bytes::Bytes;
+
+/// Smaller files are read, which is faster, and lets any number of them be open under the limit on mappings.
+const SMALLEST_MAPPED: u64 = 256 << 10;
+
+pub fn is_standard_stream(path: &Path) -> bool {
+    path.as_os_str() == "-"
+}
+
+/// Opens an input.
+pub fn read(path: &Path) -> Result<Input> {
+    let (name, file) = if is_standard_stream(path) {
+        ("<stdin>".to_owned(), io::stdin().as_fd().try_clone_to_owned().map(File::from))
+    } else {
+        (path.to_string_lossy().into_owned(), File::open(path))
+    };
+    match file.and_then(|file| contents(file, !is_standard_stream(path))) {
+        Ok(bytes) => Ok(Input { name, bytes }),
+        Err(error) => Err(Error::from(error).in_file(&name)),
+    }
+}
+
+fn contents(mut file: File, may_map: bool) -> io::Result<Bytes> {
+    let metadata = file.metadata()?;
+    if may_map && metadata.is_file() && metadata.len() >= SMALLEST_MAPPED {
+        // SAFETY: the bytes could change only if another process wrote to the file during the run, which no reader of
+        // files can guard against without a copy. Our own outputs replace files, and never write into them.
+        #[allow(unsafe_code)]
+        return unsafe { memmap2::Mmap::map(&file) }.map(Bytes::from_owner);
+    }
+    let mut bytes = Vec::new();
+    file.read_to_end(&mut bytes)?;
+    Ok(bytes.into())
+}
+
+/// Refuses to send binary data to a terminal.
+pub fn refuse_terminal(path: &Path) -> Result<()> {
+    if is_standard_stream(path) && io::stdout().is_terminal() {
+        bail!("binary output would garble the terminal; name a file with -o, or pass -f");
+    }
+    Ok(())
+}
+
+/// Writes what `produce` gives. A file appears whole or not at all, so a failure leaves an existing one as it was.
+pub fn write(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
+    let name = if is_standard_stream(path) { "<stdout>".into() } else { path.to_string_lossy() };
+    write_to(path, produce).map_err(|error| if error.io_kind().is_some() { error.in_file(&name) } else { error })
+}
+
+fn write_to(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
+    let fill = |file: &File| {
+        let mut out = BufWriter::with_capacity(64 << 10, file);
+        produce(&mut out)?;
+        Ok(out.flush()?)
+    };
+    if is_standard_stream(path) {
+        return fill(&io::stdout().as_fd().try_clone_to_owned()?.into());
+    }
+    let existing = fs::metadata(path).ok();
+    if existing.as_ref().is_some_and(|existing| !existing.is_file()) {
+        return fill(&File::options().write(true).open(path)?);
+    }
+    let target = follow_links(path)?;
+    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
+    let draft =
+        tempfile::Builder::new().prefix(".bitweld").permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
+    // The library's error would name the draft, whose name is random.
+    let draft = draft.map_err(|error| io::Error::from(error.kind()))?;
+    if let Some(existing) = existing {
+        draft.as_file().set_permissions(existing.permissions())?;
+    }
+    fill(draft.as_file())?;
+    draft.persist(&target).map_err(|failure| failure.error)?;
+    Ok(())
+}
+
+/// The file that writing to `path` would reach, which need not exist.
+fn follow_links(path: &Path) -> Result<PathBuf> {
+    const MAX_LINKS: usize = 40;
+    let mut path = path.to_owned();
+    for _ in 0..MAX_LINKS {
+        let Ok(target) = fs::read_link(&path) else { return Ok(path) };
+        path.pop();
+        path.push(target);
+    }
+    Err(io::Error::other("too many levels of symbolic links").into())
+}

@@ -1,0 +1,66 @@
+//! Errors and warnings on standard error, and the exit status that goes with them.
+
+use std::fmt::Display;
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+
+use bitweld_ir::Error;
+
+/// How a command ends.
+pub type Outcome<T = ()> = Result<T, Failure>;
+
+/// Why a command stops early.
+#[derive(Debug)]
+pub enum Failure {
+    Errors(Vec<Error>),
+    /// A wrong command line, or a request for help.
+    Usage(clap::Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Failure::Errors(vec![error])
+    }
+}
+
+impl From<Vec<Error>> for Failure {
+    fn from(errors: Vec<Error>) -> Self {
+        Failure::Errors(errors)
+    }
+}
+
+impl From<clap::Error> for Failure {
+    fn from(error: clap::Error) -> Self {
+        Failure::Usage(error)
+    }
+}
+
+impl Failure {
+    /// Tells the user, and gives the exit status.
+    pub fn report(self) -> ExitCode {
+        let failed = match self {
+            // Whoever closed the pipe has read all that they wanted.
+            Failure::Errors(errors) if errors.iter().all(|error| error.io_kind() == Some(ErrorKind::BrokenPipe)) => {
+                false
+            }
+            Failure::Errors(errors) => {
+                errors.iter().for_each(|error| say("error", error));
+                true
+            }
+            Failure::Usage(error) => {
+                let _ = error.print();
+                error.use_stderr()
+            }
+        };
+        ExitCode::from(u8::from(failed))
+    }
+}
+
+pub fn warn(message: impl Display) {
+    say("warning", message);
+}
+
+fn say(level: &str, message: impl Display) {
+    // There is nowhere left to report a failure to write to standard error.
+    let _ = std::io::stderr().write_all(format!("bitweld: {level}: {message}\n").as_bytes());
+}
