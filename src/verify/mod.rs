@@ -13,11 +13,16 @@ pub struct Problems {
 }
 
 /// Checks a module whose bodies are loaded.
-pub fn verify(_module: &Module) -> Problems {
-    Problems {
-        errors: vec![Error::new("verifying is not supported yet; pass --disable-verify")],
-        debug_info: Vec::new(),
+pub fn verify(module: &Module) -> Problems {
+    let mut problems = Problems::default();
+    for (_, global) in module.globals.iter() {
+        let Some(body) = global.body() else { continue };
+        if body.blocks().any(|block| body.successors(block).any(|successor| successor.index() == 0)) {
+            let message = format!("in @{}: a branch leads to the entry block", module.strings.display(global.name));
+            problems.errors.push(Error::new(message).in_file(&module.name));
+        }
     }
+    problems
 }
 
 /// Checks a module as loading it in LLVM would: invalid debug info is dropped with a warning, and the rest are errors.
