@@ -22,6 +22,7 @@ pub mod metadata;
 mod module;
 mod strings;
 mod table;
+mod triple;
 mod types;
 mod value;
 
@@ -44,6 +45,7 @@ pub use instruction::{
 pub use llvm_version::LlvmVersion;
 pub use module::{Materializer, Module};
 pub use strings::{StringId, Strings};
+pub use triple::{Arch, ObjectFormat, Triple};
 pub use types::{FloatKind, Type, TypeId, TypeKind, Types};
 pub use value::{BlockId, InstructionId, Value, ValueKind};
 
