@@ -1,4 +1,6 @@
 //! LLVM bitcode: the records that a module is stored as in a bitstream.
 
+pub mod codes;
+pub mod encoding;
 pub mod read;
 pub mod write;

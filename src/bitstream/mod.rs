@@ -1,1 +1,3 @@
 //! The bitstream container: blocks, abbreviations and records. It knows nothing of IR.
+
+pub mod abbreviation;
