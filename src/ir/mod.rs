@@ -8,6 +8,7 @@
 mod macros;
 
 mod attribute_kind;
+pub mod attribute_values;
 mod attributes;
 mod body;
 mod calling_convention;

@@ -8,6 +8,7 @@
 
 mod attachment;
 pub mod dwarf;
+mod expression;
 mod field;
 mod flags;
 mod node;
@@ -17,6 +18,7 @@ mod unique;
 use std::fmt;
 
 pub use attachment::{Attachment, AttachmentKind, FixedKind};
+pub use expression::Operation;
 pub use field::{Field, Shown, Slot, Storage, Syntax};
 pub use flags::{FlagBehaviour, ModuleFlag};
 pub use node::{Node, NodeBuilder, NodeWriter, Nodes};
