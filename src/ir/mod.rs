@@ -16,6 +16,7 @@ mod constants;
 mod data_layout;
 mod edit;
 mod flags;
+mod fold;
 mod global;
 mod instruction;
 mod llvm_version;
@@ -25,6 +26,7 @@ mod strings;
 mod table;
 mod triple;
 mod types;
+mod typing;
 mod value;
 
 pub use attribute_kind::{AttributeKind, AttributePlaces, AttributeShape};
@@ -48,6 +50,7 @@ pub use module::{Materializer, Module};
 pub use strings::{StringId, Strings};
 pub use triple::{Arch, ObjectFormat, Triple};
 pub use types::{FloatKind, Type, TypeId, TypeKind, Types};
+pub use typing::{Expected, Mismatch};
 pub use value::{BlockId, InstructionId, Value, ValueKind};
 
 /// The most entries that one table or one function body can hold, since ids share their 32 bits with a tag.

@@ -80,6 +80,12 @@ impl Value {
         Self::new(ValueKind::Immediate(number))
     }
 
+    /// The number, if this is a [`ValueKind::Immediate`].
+    #[inline]
+    pub const fn as_immediate(self) -> Option<u32> {
+        if let ValueKind::Immediate(number) = self.kind() { Some(number) } else { None }
+    }
+
     /// Whether this is a constant in LLVM's sense, which includes globals.
     #[inline]
     pub const fn is_constant(self) -> bool {
