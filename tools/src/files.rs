@@ -1,14 +1,16 @@
 //! Reading and writing files. `-` is standard input or output.
 
-use std::fs::{self, File, Permissions};
+use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::os::fd::AsFd;
-use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 
 use bitweld_ir::input::Input;
 use bitweld_ir::{Error, Result, bail};
 use bytes::Bytes;
+
+use crate::draft::Draft;
+use crate::progress;
 
 /// Smaller files are read, which is faster, and lets any number of them be open under the limit on mappings.
 const SMALLEST_MAPPED: u64 = 256 << 10;
@@ -64,6 +66,7 @@ fn write_to(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> Result
         Ok(out.flush()?)
     };
     if is_standard_stream(path) {
+        progress::make_way_for_stdout();
         return fill(&io::stdout().as_fd().try_clone_to_owned()?.into());
     }
     let existing = fs::metadata(path).ok();
@@ -71,17 +74,12 @@ fn write_to(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> Result
         return fill(&File::options().write(true).open(path)?);
     }
     let target = follow_links(path)?;
-    let folder = target.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let draft =
-        tempfile::Builder::new().prefix(".bitweld").permissions(Permissions::from_mode(0o666)).tempfile_in(folder);
-    // The library's error would name the draft, whose name is random.
-    let draft = draft.map_err(|error| io::Error::from(error.kind()))?;
+    let draft = Draft::beside(&target)?;
     if let Some(existing) = existing {
-        draft.as_file().set_permissions(existing.permissions())?;
+        draft.file().set_permissions(existing.permissions())?;
     }
-    fill(draft.as_file())?;
-    draft.persist(&target).map_err(|failure| failure.error)?;
-    Ok(())
+    fill(draft.file())?;
+    Ok(draft.publish(&target)?)
 }
 
 /// The file that writing to `path` would reach, which need not exist.

@@ -1,13 +1,17 @@
 //! The `bitweld` command: arguments, files, messages and exit codes. All logic is in the libraries.
 
 mod arguments;
+mod colour;
 mod commands;
+mod draft;
 mod files;
 mod messages;
 mod options;
+mod progress;
 
 use std::process::ExitCode;
 
+use bitweld_ir::ir::LlvmVersion;
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 use messages::Outcome;
@@ -20,7 +24,7 @@ const STACK_SIZE: usize = 16 << 20;
 
 /// LLVM bitcode tools with no LLVM inside
 #[derive(Parser)]
-#[command(name = "bitweld", version)]
+#[command(name = "bitweld", version = version(), after_help = "Example:\n  bitweld link main.bc libhelpers.a -o program.bc")]
 struct Cli {
     #[command(subcommand)]
     command: commands::Command,
@@ -28,15 +32,33 @@ struct Cli {
     /// Use at most this many threads [default: one for each core]
     #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     threads: Option<u16>,
+
+    /// When to use colour
+    #[arg(long, global = true, value_name = "WHEN", default_value = "auto")]
+    color: clap::ColorChoice,
+
+    /// Report the time of each phase on standard error
+    #[arg(long, global = true)]
+    time: bool,
+}
+
+fn version() -> &'static str {
+    let (newest, read, written) = (LlvmVersion::NEWEST.0, LlvmVersion::OLDEST_READ, LlvmVersion::OLDEST_WRITTEN);
+    let current = LlvmVersion::CURRENT.0;
+    format!("{}\nreads {read} to {newest}, and writes {written} to {current}", env!("CARGO_PKG_VERSION")).leak()
 }
 
 fn run() -> Outcome {
+    progress::start();
     let definition = Cli::command();
     let words = arguments::prepare(&definition, std::env::args_os())?;
     let cli = Cli::from_arg_matches(&definition.try_get_matches_from(words)?)?;
+    colour::choose(cli.color);
     let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).stack_size(STACK_SIZE);
     let pool = pool.build().map_err(|error| bitweld_ir::Error::new(format!("cannot start threads: {error}")))?;
-    pool.install(|| cli.command.run())
+    let outcome = pool.install(|| cli.command.run());
+    progress::finish(cli.time);
+    outcome
 }
 
 fn main() -> ExitCode {

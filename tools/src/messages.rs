@@ -4,7 +4,10 @@ use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 
+use anstyle::{AnsiColor, Style};
 use bitweld_ir::Error;
+
+use crate::{colour, progress};
 
 /// How a command ends.
 pub type Outcome<T = ()> = Result<T, Failure>;
@@ -44,7 +47,7 @@ impl Failure {
                 false
             }
             Failure::Errors(errors) => {
-                errors.iter().for_each(|error| say("error", error));
+                errors.iter().for_each(|error| say("error", AnsiColor::Red, error));
                 true
             }
             Failure::Usage(error) => {
@@ -57,10 +60,17 @@ impl Failure {
 }
 
 pub fn warn(message: impl Display) {
-    say("warning", message);
+    say("warning", AnsiColor::Magenta, message);
 }
 
-fn say(level: &str, message: impl Display) {
+/// Says what the user asked to hear, as with `-v`.
+pub fn note(message: impl Display) {
+    say("note", AnsiColor::Cyan, message);
+}
+
+fn say(level: &str, hue: AnsiColor, message: impl Display) {
+    let style = if colour::on_stderr() { hue.on_default().bold() } else { Style::new() };
+    let line = format!("bitweld: {style}{level}:{style:#} {message}\n");
     // There is nowhere left to report a failure to write to standard error.
-    let _ = std::io::stderr().write_all(format!("bitweld: {level}: {message}\n").as_bytes());
+    let _ = progress::suspend(|| std::io::stderr().write_all(line.as_bytes()));
 }

@@ -8,7 +8,7 @@ use bitweld_ir::output::{self, Format, WriteOptions};
 use bitweld_ir::text::parse::ParseOptions;
 use bitweld_ir::{Error, Result};
 
-use crate::{files, messages};
+use crate::{colour, files, messages, progress};
 
 /// How inputs are opened.
 #[derive(clap::Args, Default)]
@@ -25,6 +25,7 @@ impl ReadArgs {
 
     /// The modules of an input.
     pub fn modules(&self, path: &Path) -> Result<Vec<ModuleSource>> {
+        progress::phase("read");
         files::read(path)?.modules(&self.open_options())
     }
 
@@ -70,7 +71,12 @@ impl WriteArgs {
         if format == Format::Bitcode && !self.force {
             files::refuse_terminal(path)?;
         }
-        files::write(path, |out| output::write(module, &WriteOptions { format }, out))
+        progress::phase("write");
+        let options = WriteOptions { format };
+        if format == Format::Text && files::is_standard_stream(path) {
+            return colour::print_ir(|out| output::write(module, &options, out));
+        }
+        files::write(path, |out| output::write(module, &options, out))
     }
 }
 

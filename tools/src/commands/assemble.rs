@@ -7,6 +7,7 @@ use bitweld_ir::verify;
 
 use crate::messages::Outcome;
 use crate::options::{self, ReadArgs, WriteArgs};
+use crate::progress;
 
 /// Write a module as bitcode
 #[derive(clap::Args)]
@@ -31,6 +32,7 @@ impl Args {
     pub fn run(self) -> Outcome {
         let mut module = self.read.single_module(&self.input)?.read()?;
         if !self.disable_verify {
+            progress::phase("verify");
             verify::check(&mut module)?;
         }
         self.write.write(&mut module, Format::Bitcode, &self.write.output_beside(&self.input, "ll", "bc"))?;

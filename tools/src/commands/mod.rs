@@ -1,7 +1,9 @@
 //! The subcommands, a file each.
 
 mod assemble;
+mod completions;
 mod disassemble;
+mod man;
 mod verify;
 
 use crate::messages::Outcome;
@@ -11,6 +13,8 @@ pub enum Command {
     As(assemble::Args),
     Dis(disassemble::Args),
     Verify(verify::Args),
+    Completions(completions::Args),
+    Man(man::Args),
 }
 
 impl Command {
@@ -19,6 +23,8 @@ impl Command {
             Command::As(args) => args.run(),
             Command::Dis(args) => args.run(),
             Command::Verify(args) => args.run(),
+            Command::Completions(args) => args.run(),
+            Command::Man(args) => args.run(),
         }
     }
 }

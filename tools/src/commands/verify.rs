@@ -6,6 +6,7 @@ use bitweld_ir::verify;
 
 use crate::messages::{self, Outcome};
 use crate::options::{self, ReadArgs};
+use crate::progress;
 
 /// Check modules as LLVM's verifier does, and list every problem
 #[derive(clap::Args)]
@@ -22,10 +23,13 @@ pub struct Args {
 impl Args {
     pub fn run(self) -> Outcome {
         let (mut errors, mut last) = (Vec::new(), None);
-        for path in &self.inputs {
+        for (done, path) in self.inputs.iter().enumerate() {
+            progress::count(done, self.inputs.len());
             for source in self.read.modules(path).map_err(|error| errors.push(error)).unwrap_or_default() {
+                progress::phase("read");
                 drop(last.take());
                 let Ok(mut module) = source.read().map_err(|error| errors.push(error)) else { continue };
+                progress::phase("verify");
                 errors.extend(verify::check(&mut module).err().unwrap_or_default());
                 module.warnings.drain(..).for_each(messages::warn);
                 last = Some(module);
