@@ -5,6 +5,7 @@ pub mod bitstream;
 pub mod demangle;
 mod error;
 pub mod input;
+pub mod intrinsics;
 pub mod ir;
 pub mod output;
 pub mod text;
