@@ -49,6 +49,11 @@ pub trait Materializer: Send + Sync {
 }
 
 impl Module {
+    /// An empty module that keeps its strings in `strings`, which others may share.
+    pub fn with_strings(strings: Strings) -> Self {
+        Module { strings, ..Module::default() }
+    }
+
     /// The type of a constant or a global. For the values of a function, see [`Body::type_of`].
     #[inline]
     pub fn type_of(&self, value: Value) -> TypeId {

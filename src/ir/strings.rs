@@ -1,6 +1,7 @@
 //! Interned byte strings: names, metadata strings, and the contents of data arrays. They need not be UTF-8.
 
 use std::ops::Index;
+use std::sync::Arc;
 
 use super::table::Table;
 use crate::Escaped;
@@ -23,11 +24,15 @@ impl StringId {
 }
 
 /// A module's strings. Index it with a [`StringId`].
-pub struct Strings(pub(super) Table<(), u8>);
+///
+/// A clone is the same table. The inputs of a link share one, so that each name is hashed and stored only once; the
+/// table may then hold far more than one module's strings.
+#[derive(Clone)]
+pub struct Strings(pub(super) Arc<Table<(), u8>>);
 
 impl Default for Strings {
     fn default() -> Self {
-        let strings = Strings(Table::default());
+        let strings = Strings(Arc::default());
         strings.intern(b"");
         strings
     }
@@ -48,6 +53,11 @@ impl Strings {
     /// The string as it is safe to put in a message.
     pub fn display(&self, id: StringId) -> Escaped<'_> {
         Escaped(&self[id])
+    }
+
+    /// Whether this is a clone of `other`, so that their ids mean the same.
+    pub fn is_shared_with(&self, other: &Strings) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
     }
 
     /// The size of a side table that has a place for every id.
