@@ -9,6 +9,7 @@ pub mod intrinsics;
 pub mod ir;
 pub mod output;
 pub mod text;
+pub mod transform;
 pub mod verify;
 pub mod version;
 
