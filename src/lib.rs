@@ -8,6 +8,7 @@ pub mod input;
 pub mod intrinsics;
 pub mod ir;
 pub mod output;
+pub mod symbols;
 pub mod text;
 pub mod transform;
 pub mod verify;
