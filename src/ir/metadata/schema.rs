@@ -273,7 +273,7 @@ node_kinds! {
         SIZE = size("size", 3).slot(5);
         ALIGN = align().slot(6);
         FLAGS = flags().slot(7);
-        BASE_TYPE = node("baseType", 4).slot(8);
+        BASE_TYPE = node("baseType", 4).slot(8).always();
         LOWER_BOUND = node("lowerBound", 5).slot(9);
         UPPER_BOUND = node("upperBound", 6).slot(10);
         STRIDE = node("stride", 7).slot(11);
