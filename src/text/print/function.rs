@@ -58,8 +58,6 @@ impl Printer<'_> {
     }
 
     fn function_comments(&mut self, global: &Global, function: &Function) {
-        let name = &self.module.strings[global.name];
-        self.text_if(name.starts_with(b"llvm.") && Intrinsic::find(name).is_none(), "; Unknown intrinsic\n");
         let attributes = &self.module.attributes;
         let set = attributes.get(attributes.set_at(function.attributes, AttributeIndex::Function));
         let with_keywords = &set[..set.partition_point(|attribute| attribute.kind().is_some())];
@@ -70,6 +68,8 @@ impl Printer<'_> {
             }
             self.text("\n");
         }
+        let name = &self.module.strings[global.name];
+        self.text_if(name.starts_with(b"llvm.") && Intrinsic::find(name).is_none(), "; Unknown intrinsic\n");
     }
 
     /// All from the space before the linkage up to the personality.
