@@ -2,6 +2,7 @@
 
 pub mod bitcode;
 pub mod bitstream;
+pub mod container;
 pub mod demangle;
 mod error;
 pub mod input;

@@ -1,11 +1,13 @@
 //! Reading and writing files. `-` is standard input or output.
 
+use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
 use std::os::fd::AsFd;
+use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use bitweld_ir::input::Input;
+use bitweld_ir::input::{Input, OpenOptions};
 use bitweld_ir::{Error, Result, bail};
 use bytes::Bytes;
 
@@ -19,7 +21,7 @@ pub fn is_standard_stream(path: &Path) -> bool {
     path.as_os_str() == "-"
 }
 
-/// Opens an input.
+/// Opens an input. Unless a file has that name, `lib.a(member.o)` is a member of an archive.
 pub fn read(path: &Path) -> Result<Input> {
     let (name, file) = if is_standard_stream(path) {
         ("<stdin>".to_owned(), io::stdin().as_fd().try_clone_to_owned().map(File::from))
@@ -27,9 +29,26 @@ pub fn read(path: &Path) -> Result<Input> {
         (path.to_string_lossy().into_owned(), File::open(path))
     };
     match file.and_then(|file| contents(file, !is_standard_stream(path))) {
-        Ok(bytes) => Ok(Input { name, bytes }),
-        Err(error) => Err(Error::from(error).in_file(&name)),
+        Ok(bytes) => Ok(Input { name, bytes, path: Some(path.to_owned()) }),
+        Err(error) => match split_member(path).filter(|_| error.kind() == io::ErrorKind::NotFound) {
+            Some((archive, member)) => {
+                read(archive)?.member(member, &OpenOptions { load: Some(load), ..OpenOptions::default() })
+            }
+            None => Err(Error::from(error).in_file(&name)),
+        },
     }
+}
+
+/// The archive and the member in `lib.a(member.o)`. Either name may have parentheses of its own.
+fn split_member(path: &Path) -> Option<(&Path, &[u8])> {
+    let text = path.as_os_str().as_bytes().strip_suffix(b")")?;
+    let splits = (0..text.len()).filter(|&at| text[at] == b'(');
+    splits.map(|at| (Path::new(OsStr::from_bytes(&text[..at])), &text[at + 1..])).find(|split| split.0.is_file())
+}
+
+/// The contents of a file.
+pub fn load(path: &Path) -> io::Result<Bytes> {
+    contents(File::open(path)?, true)
 }
 
 fn contents(mut file: File, may_map: bool) -> io::Result<Bytes> {

@@ -2,11 +2,12 @@
 
 use std::path::{Path, PathBuf};
 
+use bitweld_ir::container::Selector;
 use bitweld_ir::input::{ModuleSource, OpenOptions};
 use bitweld_ir::ir::Module;
 use bitweld_ir::output::{self, Format, WriteOptions};
 use bitweld_ir::text::parse::ParseOptions;
-use bitweld_ir::{Error, Result};
+use bitweld_ir::{Error, Escaped, Result};
 
 use crate::{colour, files, messages, progress};
 
@@ -16,11 +17,19 @@ pub struct ReadArgs {
     /// Take what a text input refers to but does not define as unknown
     #[arg(long)]
     pub allow_incomplete_ir: bool,
+
+    /// Read this target's device images, such as gfx90a or sm_90, in place of the host's code
+    #[arg(long, value_name = "ARCH")]
+    pub offload_arch: Option<String>,
 }
 
 impl ReadArgs {
     pub fn open_options(&self) -> OpenOptions {
-        OpenOptions { parse: ParseOptions { allow_incomplete_ir: self.allow_incomplete_ir } }
+        OpenOptions {
+            parse: ParseOptions { allow_incomplete_ir: self.allow_incomplete_ir },
+            offload_arch: self.offload_arch.clone().map(Selector),
+            load: Some(files::load),
+        }
     }
 
     /// The modules of an input.
@@ -32,7 +41,12 @@ impl ReadArgs {
     /// The only module of an input.
     pub fn single_module(&self, path: &Path) -> Result<ModuleSource> {
         <[_; 1]>::try_from(self.modules(path)?).map(|[module]| module).map_err(|modules| {
-            Error::new(format!("expected one module, and found {}", modules.len())).in_file(&path.to_string_lossy())
+            let hint = match modules.iter().find(|module| module.name != modules[0].name) {
+                Some(_) => format!("name one, as in '{}'", Escaped(modules[0].name.as_bytes())),
+                None => "`bitweld split` takes them apart".to_owned(),
+            };
+            Error::new(format!("expected one module, and found {}; {hint}", modules.len()))
+                .in_file(&path.to_string_lossy())
         })
     }
 }

@@ -1,9 +1,22 @@
 //! Opening inputs: finding the modules in a file, whatever its format, and bringing them into today's IR.
 
+mod embedded;
+mod images;
+mod members;
+mod parts;
+
+use std::path::{Path, PathBuf};
+
 use bytes::Bytes;
+
+pub use embedded::{EmbeddedSection, embedded_sections};
+pub use images::{Image, Nesting, Packing, describe_targets};
+pub use members::Member;
+pub use parts::{Part, PartKind};
 
 use crate::Result;
 use crate::bitcode::read::{self, BitcodeModule};
+use crate::container::Selector;
 use crate::ir::Module;
 use crate::text::parse::{self, ParseOptions};
 use crate::version::upgrade;
@@ -13,14 +26,25 @@ use crate::version::upgrade;
 pub struct Input {
     /// What messages call it: a path, or `lib.a(member.o)`.
     pub name: String,
+    /// The contents.
     pub bytes: Bytes,
+    /// Where it was read from, which is where a thin archive's members are looked for.
+    pub path: Option<PathBuf>,
 }
 
 /// How to open inputs.
 #[derive(Clone, Debug, Default)]
 pub struct OpenOptions {
+    /// How to parse text.
     pub parse: ParseOptions,
+    /// Takes this target's device images in place of the host's modules.
+    pub offload_arch: Option<Selector>,
+    /// Reads the members of thin archives, in place of [`std::fs::read`].
+    pub load: Option<Load>,
 }
+
+/// Gives the contents of a file.
+pub type Load = fn(&Path) -> std::io::Result<Bytes>;
 
 /// A module of an input, found but not yet read.
 #[derive(Clone, Debug)]
@@ -37,8 +61,13 @@ enum Format {
 }
 
 impl Input {
-    /// The modules in this input, in order.
-    pub fn modules(&self, options: &OpenOptions) -> Result<Vec<ModuleSource>> {
+    /// An input that is no file of its own.
+    pub fn new(name: impl Into<String>, bytes: impl Into<Bytes>) -> Self {
+        Input { name: name.into(), bytes: bytes.into(), path: None }
+    }
+
+    /// The modules of bare bitcode or text.
+    fn bare_modules(&self, options: &OpenOptions) -> Result<Vec<ModuleSource>> {
         let source = |format| ModuleSource { name: self.name.clone(), format };
         if !read::is_bitcode(&self.bytes) {
             return Ok(vec![source(Format::Text(self.bytes.clone(), options.parse))]);
