@@ -128,6 +128,7 @@ record_families! {
         X86_AMX = 24;
         OPAQUE_POINTER = 25;
         TARGET_TYPE = 26;
+        BYTE = 27;
     }
 
     mod constant in CONSTANTS {
@@ -165,6 +166,8 @@ record_families! {
         CE_GEP = 32;
         PTRAUTH = 33;
         PTRAUTH2 = 34;
+        BYTE = 35;
+        WIDE_BYTE = 36;
     }
 
     mod metadata in METADATA | METADATA_KIND | METADATA_ATTACHMENT {

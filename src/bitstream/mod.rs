@@ -1,3 +1,4 @@
 //! The bitstream container: blocks, abbreviations and records. It knows nothing of IR.
 
 pub mod abbreviation;
+pub(crate) mod write;

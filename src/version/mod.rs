@@ -1,3 +1,6 @@
 //! The differences between LLVM releases: upgrades into the IR, and lowering out of it.
 
+mod feature;
 pub mod upgrade;
+
+pub use feature::Feature;

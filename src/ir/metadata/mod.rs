@@ -83,6 +83,25 @@ impl Metadata {
         }
     }
 
+    /// The number of tables that [`Self::table_and_index`] tells apart.
+    pub(crate) const TABLES: usize = 1 << TAG_BITS;
+
+    /// Which table the reference is into, and where, so that a side table for all metadata needs no branch.
+    #[inline]
+    pub(crate) const fn table_and_index(self) -> (usize, usize) {
+        (self.0 as usize % Self::TABLES, (self.0 >> TAG_BITS) as usize)
+    }
+
+    /// The size of each table of [`Self::table_and_index`].
+    pub(crate) fn table_sizes(module: &super::Module) -> [usize; Self::TABLES] {
+        let mut sizes = [1; Self::TABLES];
+        sizes[NODE as usize] = module.nodes.id_bound();
+        sizes[STRING as usize] = module.strings.id_bound();
+        sizes[CONSTANT as usize] = module.constants.id_bound();
+        sizes[GLOBAL as usize] = module.globals.id_bound();
+        sizes
+    }
+
     #[inline]
     pub fn is_null(self) -> bool {
         self == Self::NULL
