@@ -83,7 +83,7 @@ impl ModuleSource {
         let read = || {
             let mut module = match self.format {
                 Format::Bitcode(bitcode) => bitcode.read()?,
-                Format::Text(text, options) => parse::parse(&text, &self.name, options)?,
+                Format::Text(text, options) => parse::parse(&text, &self.name, options, Default::default())?,
             };
             module.name.clone_from(&self.name);
             upgrade::upgrade(&mut module)?;

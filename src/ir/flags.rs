@@ -25,6 +25,13 @@ macro_rules! flags {
             /// Every flag, in the order of printing.
             pub const ROWS: &[FlagRow] =
                 &[$(FlagRow { flag: Flags::$name, keyword: $keyword, since: LlvmVersion($since) }),*];
+
+            /// The flag that assembly spells this way.
+            #[inline]
+            pub fn from_keyword(keyword: &[u8]) -> Option<Self> {
+                $(if keyword == $keyword.as_bytes() { return Some(Self::$name); })*
+                None
+            }
         }
     };
 }

@@ -95,10 +95,25 @@ pub struct Type<'a> {
     pub parts: &'a [TypeId],
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Eq)]
 pub(super) struct Header {
     kind: TypeKind,
+    /// No part of the type's identity, since it changes when a struct in the type gets its body.
     depth: u16,
+}
+
+impl PartialEq for Header {
+    #[inline]
+    fn eq(&self, other: &Self) -> bool {
+        self.kind == other.kind
+    }
+}
+
+impl std::hash::Hash for Header {
+    #[inline]
+    fn hash<H: std::hash::Hasher>(&self, state: &mut H) {
+        self.kind.hash(state);
+    }
 }
 
 /// A module's types.
@@ -183,6 +198,36 @@ impl Types {
     /// Changes the name or body of an identified struct, which must not come to contain itself.
     pub fn redefine_struct(&self, id: TypeId, kind: TypeKind, fields: &[TypeId]) {
         self.0.writer().set(id.index(), self.header(kind, fields), fields);
+    }
+
+    /// Puts all depths right after structs got their bodies in any order. It fails with types that contain each other.
+    pub fn settle_depths(&self) -> Result<(), Vec<TypeId>> {
+        let (mut is_entered, mut is_settled) = (vec![false; self.id_bound()], vec![false; self.id_bound()]);
+        let mut writer = self.0.writer();
+        let mut path = Vec::new();
+        for root in (0..self.id_bound()).map(TypeId::new) {
+            let mut next = Some(root);
+            loop {
+                if let Some(id) = next.filter(|id| !is_settled[id.index()]) {
+                    if std::mem::replace(&mut is_entered[id.index()], true) {
+                        return Err(path.iter().map(|&(outer, _)| outer).skip_while(|&outer| outer != id).collect());
+                    }
+                    path.push((id, self.get(id).parts.iter()));
+                }
+                let Some((id, parts)) = path.last_mut() else { break };
+                next = parts.next().copied();
+                if next.is_none() {
+                    let Type { kind, parts } = self.get(*id);
+                    let header = self.header(kind, parts);
+                    if usize::from(header.depth) != self.depth(*id) {
+                        writer.set(id.index(), header, parts);
+                    }
+                    is_settled[id.index()] = true;
+                    path.pop();
+                }
+            }
+        }
+        Ok(())
     }
 
     #[inline]

@@ -173,6 +173,16 @@ impl Module {
         })
     }
 
+    /// Whether `zeroinitializer` is a value of this first-class type. Only a target type can lack one.
+    pub fn has_zero(&self, ty: TypeId) -> bool {
+        let TypeKind::Target { name, .. } = self.types.kind(ty) else { return true };
+        match &self.strings[name] {
+            b"spirv.Image" | b"spirv.SignedImage" | b"spirv.Type" => false,
+            b"spirv.IntegralConstant" | b"spirv.Literal" | b"spirv.Padding" => false,
+            name => name.starts_with(b"spirv.") || matches!(name, b"aarch64.svcount" | b"riscv.vector.tuple"),
+        }
+    }
+
     /// Checks an operation against its operands, in number and type, and gives the type of its result.
     ///
     /// `type_at` gives the type of the operand at a position, which is `label` for a block. `stated` is the result type
