@@ -81,12 +81,14 @@ impl ModuleSource {
     /// Reads the module, leaving the function bodies of bitcode deferred. Its equal nodes are not merged.
     pub fn read_lazily(self) -> Result<Module> {
         let read = || {
+            let format =
+                if let Format::Text(..) = self.format { upgrade::Format::Text } else { upgrade::Format::Bitcode };
             let mut module = match self.format {
                 Format::Bitcode(bitcode) => bitcode.read()?,
                 Format::Text(text, options) => parse::parse(&text, &self.name, options, Default::default())?,
             };
             module.name.clone_from(&self.name);
-            upgrade::upgrade(&mut module)?;
+            upgrade::upgrade(&mut module, format)?;
             module.check_size().map(|()| module)
         };
         read().map_err(|error| error.in_file(&self.name))
@@ -96,7 +98,6 @@ impl ModuleSource {
     pub fn read(self) -> Result<Module> {
         let mut module = self.read_lazily()?;
         module.materialize_all()?;
-        upgrade::finish(&mut module).map_err(|error| error.in_file(&module.name))?;
         module.unique_nodes();
         Ok(module)
     }

@@ -64,7 +64,12 @@ impl Intrinsic {
 
     /// The intrinsic of LLVM 22 with exactly this [stem](Self::stem).
     pub fn named(stem: &str) -> Option<Self> {
-        Self::history(stem).find(|row| row.last == LlvmVersion::CURRENT)
+        Self::named_in(LlvmVersion::CURRENT, stem)
+    }
+
+    /// The intrinsic of a release from 7 to 22 with exactly this [stem](Self::stem).
+    pub fn named_in(release: LlvmVersion, stem: &str) -> Option<Self> {
+        Self::history(stem).find(|row| row.releases().contains(&release))
     }
 
     /// Every form that the intrinsic with this [stem](Self::stem) has had since LLVM 7, the oldest first.

@@ -94,6 +94,19 @@ impl Intrinsic {
         self.make_type(Maker { module, overloads, typed_pointers: false })
     }
 
+    /// The type of the declaration that has the types of `function_type` wherever the signature leaves a choice.
+    pub fn nearest_type(self, module: &Module, function_type: TypeId) -> Option<TypeId> {
+        let (result, parameters, _) = module.types.signature(function_type)?;
+        let results = match patterns(self.sides().0).count() {
+            0 => &[],
+            1 => std::slice::from_ref(&result),
+            _ => module.types.get(result).parts,
+        };
+        let pairs = self.patterns().zip(results.iter().chain(parameters));
+        let overloads: Overloads = pairs.filter(|(pattern, _)| is_overloaded(pattern)).map(|(_, &ty)| ty).collect();
+        self.function_type(module, &overloads)
+    }
+
     /// [`Self::function_type`] for a release with typed pointers, which the `overloads` are made to have too.
     ///
     /// An opaque pointer comes to point to what the signature says, or else to `i8`.

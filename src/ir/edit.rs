@@ -2,7 +2,7 @@
 
 use hashbrown::HashMap;
 
-use super::{Body, Flags, Instruction, InstructionId, Op, TypeId, Value};
+use super::{BlockId, Body, Flags, Instruction, InstructionId, MetadataOperand, Op, TypeId, Value, ValueKind};
 
 /// Changes to a body that take effect together, in [`Edits::apply`].
 ///
@@ -35,6 +35,11 @@ impl Edits {
         body.instructions.push(Instruction { op, flags: Flags::empty(), ty, operands, location });
         self.anchors.push(anchor);
         InstructionId::new(body.instructions.len() - 1)
+    }
+
+    /// Whether `id` is one of the inserted instructions.
+    pub fn is_inserted(&self, id: InstructionId) -> bool {
+        id.index() >= self.original_len
     }
 
     /// Removes an instruction that nothing uses, and that is not a terminator. Its debug records pass to the next one.
@@ -128,10 +133,37 @@ impl Edits {
 }
 
 impl Body {
+    /// Puts the blocks in `order`, which has each once. No block address may refer to them.
+    pub fn reorder_blocks(&mut self, order: &[BlockId]) {
+        let mut new_blocks = vec![BlockId::new(0); order.len()];
+        let mut new_ids = vec![InstructionId::new(0); self.instructions.len()];
+        let (mut instructions, mut block_ends) = (Vec::with_capacity(new_ids.len()), Vec::with_capacity(order.len()));
+        for &block in order {
+            for position in self.block_range(block) {
+                new_ids[position] = InstructionId::new(instructions.len());
+                instructions.push(self.instructions[position]);
+            }
+            new_blocks[block.index()] = BlockId::new(block_ends.len());
+            block_ends.push(instructions.len() as u32);
+        }
+        (self.instructions, self.block_ends) = (instructions, block_ends);
+        let renumber = |value: &mut Value| match value.kind() {
+            ValueKind::Instruction(id) => *value = new_ids[id.index()].into(),
+            ValueKind::Block(block) => *value = new_blocks[block.index()].into(),
+            _ => {}
+        };
+        self.for_each_value_mut(renumber);
+        self.names.iter_mut().for_each(|name| renumber(&mut name.value));
+        self.attachments.iter_mut().for_each(|(id, _)| *id = new_ids[id.index()]);
+        self.attachments.sort_by_key(|(id, _)| *id);
+        self.debug_records.iter_mut().for_each(|record| record.before = new_ids[record.before.index()]);
+        self.debug_records.sort_by_key(|record| record.before);
+        self.block_use_orders.clear();
+    }
+
     /// Keeps only the operands and metadata operands that an instruction or a debug record uses, so that the pools
     /// can be walked in place of the instructions. Whatever replaces an instruction's operands ends with this.
     pub fn drop_unused_operands(&mut self) {
-        use super::{MetadataOperand, ValueKind};
         let old_pool = std::mem::take(&mut self.operand_pool);
         let old_metadata = std::mem::take(&mut self.metadata_operands);
         for index in 0..self.instructions.len() {

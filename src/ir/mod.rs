@@ -8,6 +8,7 @@
 mod macros;
 
 mod attribute_kind;
+mod attribute_typing;
 pub mod attribute_values;
 mod attributes;
 mod body;

@@ -46,6 +46,11 @@ pub trait Materializer: Send + Sync {
     ///
     /// Each call adds the function's own metadata to the module anew, so a body is asked for only once.
     fn materialize(&self, module: &Module, function: GlobalId) -> Result<(Body, Vec<Attachment>)>;
+
+    /// Does what had to wait until every body was loaded.
+    fn finish(&self, _module: &mut Module) -> Result<()> {
+        Ok(())
+    }
 }
 
 impl Module {
@@ -116,8 +121,8 @@ impl Module {
     /// Loads every deferred body, and lets go of the input.
     pub fn materialize_all(&mut self) -> Result<()> {
         self.materialize(&self.globals.order.clone())?;
-        self.materializer = None;
-        Ok(())
+        let Some(materializer) = self.materializer.take() else { return Ok(()) };
+        materializer.finish(self).map_err(|error| error.in_file(&self.name))
     }
 
     /// Runs `update` on every body that is in memory, in parallel, and returns its results in the functions' order.
