@@ -20,6 +20,7 @@ pub struct WriteOptions {
 
 /// Writes a module whose bodies are loaded.
 pub fn write(module: &mut Module, options: &WriteOptions, out: &mut (dyn Write + Send)) -> Result<()> {
+    module.drop_outdated_summary();
     match options.format {
         Format::Bitcode => bitcode::write::write(module, LlvmVersion::CURRENT, out),
         Format::Text => text::print::print(module, LlvmVersion::CURRENT, out),

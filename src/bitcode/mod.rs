@@ -3,4 +3,5 @@
 pub mod codes;
 pub mod encoding;
 pub mod read;
+mod summary;
 pub mod write;

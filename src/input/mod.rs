@@ -89,6 +89,7 @@ impl ModuleSource {
             };
             module.name.clone_from(&self.name);
             upgrade::upgrade(&mut module, format)?;
+            module.seal_summary();
             module.check_size().map(|()| module)
         };
         read().map_err(|error| error.in_file(&self.name))

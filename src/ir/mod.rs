@@ -24,6 +24,7 @@ mod llvm_version;
 pub mod metadata;
 mod module;
 mod strings;
+pub(crate) mod summary;
 mod table;
 mod triple;
 mod types;
@@ -49,6 +50,7 @@ pub use instruction::{
 pub use llvm_version::LlvmVersion;
 pub use module::{Materializer, Module};
 pub use strings::{StringId, Strings};
+pub use summary::{ModuleHash, Summary};
 pub use triple::{Arch, ObjectFormat, Triple};
 pub use types::{FloatKind, Type, TypeId, TypeKind, Types};
 pub use typing::{Expected, Mismatch};

@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use super::metadata::{Attachment, AttachmentKind, Metadata, NamedMetadata, Nodes};
 use super::{
-    Attributes, Body, Comdat, Constants, FunctionBody, Global, GlobalId, Globals, MAX_ENTRIES, StringId, Strings,
-    TypeId, Types, Value, ValueKind,
+    Attributes, Body, Comdat, Constants, FunctionBody, Global, GlobalId, Globals, MAX_ENTRIES, ModuleHash, StringId,
+    Strings, Summary, TypeId, Types, Value, ValueKind,
 };
 use crate::{Error, Result, bail};
 
@@ -34,6 +34,10 @@ pub struct Module {
     pub constants: Constants,
     pub attributes: Attributes,
     pub nodes: Nodes,
+    /// What link-time optimization reads in place of the module.
+    pub summary: Option<Summary>,
+    /// The hash of the bitcode that the module was read from. A module that has one is written with one.
+    pub hash: Option<ModuleHash>,
     /// The source of the bodies that are [`FunctionBody::Deferred`].
     pub materializer: Option<Arc<dyn Materializer>>,
     /// What reading had to drop or change, for the user to know.

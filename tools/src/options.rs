@@ -81,6 +81,7 @@ impl WriteArgs {
 
     /// Shows the module's warnings and writes it.
     pub fn write(&self, module: &mut Module, format: Format, path: &Path) -> Result<()> {
+        module.drop_outdated_summary();
         module.warnings.drain(..).for_each(messages::warn);
         if format == Format::Bitcode && !self.force {
             files::refuse_terminal(path)?;

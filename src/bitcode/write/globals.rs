@@ -16,7 +16,7 @@ type Place = [u64; 2];
 /// The strings that the records of globals refer to.
 pub(super) struct StringTable {
     /// The contents of the table.
-    strings: Vec<StringId>,
+    pub strings: Vec<StringId>,
     len: u64,
     /// By global id.
     names: Vec<Place>,
@@ -65,7 +65,7 @@ impl StringTable {
         table
     }
 
-    fn add(&mut self, module: &Module, name: StringId) -> Place {
+    pub fn add(&mut self, module: &Module, name: StringId) -> Place {
         let place = [self.len, module.strings[name].len() as u64];
         self.strings.push(name);
         self.len += place[1];

@@ -12,6 +12,7 @@ mod metadata;
 mod node;
 mod numbering;
 mod placement;
+mod summary;
 mod types;
 
 use std::io::Write;
@@ -21,7 +22,7 @@ use hashbrown::HashMap;
 use super::codes::{self, MAGIC, WRAPPER_MAGIC, block, bundle_tag, identification, module, sync_scope, value_symtab};
 use crate::bitstream::abbreviation::Operand;
 use crate::bitstream::write::{Plan, Writer, runs};
-use crate::ir::{Arch, DataLayout, GlobalId, LlvmVersion, Module, ObjectFormat, Triple};
+use crate::ir::{Arch, DataLayout, GlobalId, LlvmVersion, Module, ObjectFormat, Summary, Triple};
 use crate::{Result, bail};
 use globals::StringTable;
 use node::RecordLayout;
@@ -35,8 +36,17 @@ pub fn write(module: &Module, version: LlvmVersion, out: &mut (dyn Write + Send)
     let (numbers, names) = rayon::join(|| Numbering::new(module), || StringTable::new(module));
     let alloca_address_space = DataLayout::parse(&module.data_layout).map_or(0, |layout| layout.alloca_address_space);
     let (numbers, node_layouts, block_address_users) = (numbers?, RecordLayout::all(version), HashMap::new());
-    let mut writer =
-        ModuleWriter { module, version, numbers, names, node_layouts, block_address_users, alloca_address_space };
+    let mut writer = ModuleWriter {
+        module,
+        version,
+        numbers,
+        names,
+        node_layouts,
+        block_address_users,
+        alloca_address_space,
+        summary_records: Vec::new(),
+    };
+    writer.encode_summary()?;
     writer.check_constant_operators()?;
     writer.block_address_users = writer.find_block_address_users();
 
@@ -83,6 +93,7 @@ struct ModuleWriter<'a> {
     node_layouts: Vec<RecordLayout>,
     block_address_users: HashMap<GlobalId, Vec<u64>>,
     alloca_address_space: u32,
+    summary_records: summary::Records,
 }
 
 impl ModuleWriter<'_> {
@@ -93,6 +104,9 @@ impl ModuleWriter<'_> {
         let mut plan = Plan::default();
         for nested in [block::PARAMATTR, block::PARAMATTR_GROUP, block::FUNCTION, block::METADATA_ATTACHMENT] {
             plan.nested(nested);
+        }
+        if let Some(summary) = &self.module.summary {
+            plan.nested(summary::block_of(summary));
         }
         plan.top_level(block::STRTAB).add_blob(codes::strtab::BLOB, 0);
         plan.top_level(block::MODULE).add_layout(module::VSTOFFSET, &[Operand::Fixed(32)]);
@@ -121,12 +135,25 @@ impl ModuleWriter<'_> {
 
     fn write_file(&self, out: &mut Writer<'_>) {
         out.bytes(&MAGIC);
+        if self.module.summary.as_ref().is_some_and(Summary::is_combined_index) {
+            self.write_index(out);
+            return self.names.write(self.module, out);
+        }
         out.enter_block(block::IDENTIFICATION);
         out.text(identification::STRING, None, format!("LLVM{}.0.0-bitweld", self.version.0).as_bytes());
         out.record(identification::EPOCH, &[0]);
         out.end_block();
         self.write_module(out);
         self.names.write(self.module, out);
+    }
+
+    /// A combined index stands in a module block of its own.
+    fn write_index(&self, out: &mut Writer<'_>) {
+        out.enter_block(block::MODULE);
+        out.record(module::VERSION, &[MODULE_VERSION]);
+        out.block_info();
+        self.write_summary(out);
+        out.end_block();
     }
 
     fn write_module(&self, out: &mut Writer<'_>) {
@@ -144,8 +171,10 @@ impl ModuleWriter<'_> {
         self.write_module_metadata(out);
         self.write_instruction_names(out);
         let offsets = self.write_functions(out);
+        self.write_summary(out);
         out.patch(offset_field, (out.position() / 32) as u32);
         self.write_function_offsets(&offsets, out);
+        self.write_hash(out);
         out.end_block();
     }
 

@@ -17,9 +17,11 @@ mod ordered;
 mod printer;
 mod slots;
 mod struct_order;
+mod summary;
 mod types;
 
 use std::io::Write;
+use std::ops::Range;
 
 use smallvec::SmallVec;
 
@@ -28,6 +30,7 @@ use function::BodyTables;
 use ordered::write_in_order;
 use printer::{Context, Printer, section_of};
 use slots::{Numbered, Numberer, Slots};
+use summary::SummaryOutline;
 
 use crate::ir::metadata::Attachment;
 use crate::ir::{AttributeSetId, ComdatId, FunctionBody, GlobalId, LlvmVersion, Module, TypeId};
@@ -50,6 +53,8 @@ enum Piece<'a> {
     NamedMetadata,
     /// Nodes, from this number on.
     Nodes(usize, &'a [Numbered]),
+    /// Lines of the summary.
+    Summary(&'a SummaryOutline<'a>, Range<usize>),
 }
 
 /// Prints a module whose bodies are loaded and that `version` can express.
@@ -81,16 +86,24 @@ pub fn print(module: &Module, version: LlvmVersion, out: &mut (dyn Write + Send)
         .chain(function_pieces(module, functions, &mut numberer));
     write_in_order(pieces, new_worker, out)?;
 
+    let summary = module.summary.as_ref().map(|summary| SummaryOutline::new(module, summary));
     let mut starts = (0..).step_by(LINES_PER_PIECE);
     let pieces = section(&numberer.groups, Piece::AttributeGroups)
         .chain([Piece::NamedMetadata])
-        .chain(section(&numberer.metadata, |nodes| Piece::Nodes(starts.next().unwrap_or_default(), nodes)));
+        .chain(section(&numberer.metadata, |nodes| Piece::Nodes(starts.next().unwrap_or_default(), nodes)))
+        .chain(summary.iter().flat_map(summary_pieces));
     Ok(write_in_order(pieces, new_worker, out)?)
 }
 
 /// A line for each of `items`, after a blank one if there are any.
 fn section<'a, T>(items: &'a [T], piece: impl FnMut(&'a [T]) -> Piece<'a>) -> impl Iterator<Item = Piece<'a>> {
     (!items.is_empty()).then_some(Piece::BlankLine).into_iter().chain(items.chunks(LINES_PER_PIECE).map(piece))
+}
+
+fn summary_pieces<'a>(outline: &'a SummaryOutline<'a>) -> impl Iterator<Item = Piece<'a>> {
+    let count = outline.line_count();
+    let piece = move |start| Piece::Summary(outline, start..count.min(start + LINES_PER_PIECE));
+    std::iter::once(Piece::BlankLine).chain((0..count).step_by(LINES_PER_PIECE).map(piece))
 }
 
 /// Cuts `functions` into pieces, and numbers what each uses as it is handed out.
@@ -144,6 +157,7 @@ impl Printer<'_> {
                 self.text_if(!module.named_metadata.is_empty(), "\n")
                     .lines(&module.named_metadata, Self::named_metadata);
             }
+            Piece::Summary(outline, lines) => outline.print(lines, &mut self.out),
             Piece::Nodes(first, nodes) => {
                 self.lines(nodes.iter().zip(first as u32..), |this, (&node, slot)| this.node_definition(slot, node));
             }

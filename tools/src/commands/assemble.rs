@@ -35,6 +35,9 @@ impl Args {
             progress::phase("verify");
             verify::check(&mut module)?;
         }
+        if module.warnings.is_empty() {
+            module.keep_hash();
+        }
         self.write.write(&mut module, Format::Bitcode, &self.write.output_beside(&self.input, "ll", "bc"))?;
         options::abandon(module);
         Ok(())
