@@ -26,6 +26,10 @@ features! {
     CompactGlobalVariableRecord since 8;
     /// A type in `byval`.
     TypedByVal since 9;
+    /// `7:` before a block that has no name, in place of a comment.
+    NumberedLabels since 9;
+    /// `%0` after a parameter that has no name.
+    NumberedArguments since 10;
     /// Bounds of a `DISubrange` that are all metadata.
     MetadataBounds since 11;
     /// A `DIEnumerator` of any width.
@@ -50,8 +54,12 @@ features! {
     BlockAddressUsers since 15;
     /// `uwtable(sync)` and `uwtable(async)`.
     UnwindTableKinds since 15;
+    /// `poison`, in place of `undef`, for a lane that a shuffle mask leaves out.
+    PoisonMasks since 17;
     /// `nusw`, `nuw` and `inrange(start, end)` on `getelementptr`.
     GepFlags since 19;
+    /// `splat (i32 1)` as the spelling of a vector of equal numbers.
+    PrintedSplats since 20;
     /// `errnomem` in `memory(...)`.
     ErrnoMemory since 21;
     /// Sizes and offsets of debug types that are metadata.

@@ -56,6 +56,9 @@ impl Printer<'_> {
         self.text(attribute.kind().map_or("", AttributeKind::keyword));
         match attribute {
             Attribute::Flag(_) => self,
+            Attribute::Integer(kind, _) | Attribute::Type(kind, _) if !self.context.version.has_argument_of(kind) => {
+                self
+            }
             Attribute::Integer(AttributeKind::Alignment, bytes) => self.text(" ").unsigned(bytes),
             Attribute::Integer(AttributeKind::UWTable, kind) => self.text_if(kind == UWTABLE_SYNC, "(sync)"),
             Attribute::Integer(kind, number) => self.text("(").attribute_fields(kind, number).text(")"),

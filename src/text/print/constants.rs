@@ -5,6 +5,7 @@ use super::printer::{BAD_REFERENCE, Printer};
 use crate::ir::{
     Bits, BlockId, Constant, ConstantKind, Flags, GlobalId, InlineAsm, Op, StringId, TypeId, TypeKind, Value, ValueKind,
 };
+use crate::version::Feature;
 
 impl Printer<'_> {
     /// `@name` or `@0`
@@ -74,7 +75,7 @@ impl Printer<'_> {
         let type_kind = self.module.types.kind(ty);
         if matches!(type_kind, TypeKind::Vector { .. })
             && matches!(kind, ConstantKind::Data(_) | ConstantKind::Aggregate | ConstantKind::Expression { .. })
-            && self.context.dialect.splats
+            && self.has(Feature::PrintedSplats)
             && let Some(lane) = self.module.splat_value(value)
             && self.module.constant(lane).is_some_and(|lane| matches!(lane.kind, ConstantKind::Number(_)))
         {
@@ -181,7 +182,7 @@ impl Printer<'_> {
 
     /// LLVM holds a mask as a list of numbers, so it is never a `splat`, and `undef` is the same as `poison`.
     pub fn shuffle_mask(&mut self, mask: Value) -> &mut Self {
-        let (module, unselected) = (self.module, self.context.dialect.unselected_lane);
+        let (module, unselected) = (self.module, if self.has(Feature::PoisonMasks) { "poison" } else { "undef" });
         let ty = module.type_of(mask);
         let lanes: Vec<_> = match module.constant(mask).map(|mask| mask.kind) {
             Some(ConstantKind::Data(_) | ConstantKind::Aggregate) => {

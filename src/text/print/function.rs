@@ -8,6 +8,7 @@ use crate::ir::{
     AttributeIndex, BlockId, Body, DebugRecord, DebugRecordKind, Function, Global, GlobalId, InstructionId,
     MetadataOperand, Module, UnnamedAddr, Value, ValueKind,
 };
+use crate::version::Feature;
 
 /// The column in which the comment after a label starts.
 const COMMENT_COLUMN: usize = 50;
@@ -83,8 +84,9 @@ impl Printer<'_> {
         self.text(" ").ty(result).text(" ").global_name(id).text("(");
         self.list(parameters.iter().enumerate(), |this, (index, &ty)| {
             this.ty(ty).attribute_set(set_at(AttributeIndex::Parameter(index)));
-            match scope {
-                Some(scope) => this.text(" ").operand(scope, Value::argument(index)),
+            let argument = Value::argument(index);
+            match scope.filter(|scope| this.has(Feature::NumberedArguments) || !scope.locals.is_numbered(argument)) {
+                Some(scope) => this.text(" ").operand(scope, argument),
                 None => this,
             }
         });
@@ -121,13 +123,15 @@ impl Printer<'_> {
 
     fn label(&mut self, scope: &Scope<'_>, block: BlockId) -> &mut Self {
         let (label, is_entry) = (scope.locals.label(block), block.index() == 0);
-        if !is_entry || !label.first().is_some_and(u8::is_ascii_digit) {
-            self.out.text("\n").bytes(label).text(":");
+        let is_numbered = scope.locals.is_numbered(block.into());
+        let lead = if is_numbered && !self.has(Feature::NumberedLabels) { "; <label>:" } else { "" };
+        if !(is_entry && is_numbered) {
+            self.out.text("\n").text(lead).bytes(label).text(":");
         }
         if is_entry {
             return self;
         }
-        self.out.prefix(&[b' '; COMMENT_COLUMN], COMMENT_COLUMN.saturating_sub(label.len() + 1).max(1));
+        self.out.prefix(&[b' '; COMMENT_COLUMN], COMMENT_COLUMN.saturating_sub(lead.len() + label.len() + 1).max(1));
         match scope.predecessors.of(block) {
             [] => self.text("; No predecessors!"),
             blocks => self.text("; preds = ").list(blocks, |this, &block| this.operand(scope, block.into())),

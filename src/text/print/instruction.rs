@@ -7,6 +7,7 @@ use crate::ir::{
     Align, AtomicOrdering, AttributeIndex, Call, CallForm, Instruction, InstructionId, MemoryAccess, Op, StringId,
     TailKind, TypeId, TypeKind, Value,
 };
+use crate::version::Feature;
 
 /// What starts each further line of an instruction that has several.
 const CONTINUATION: &str = "\n          ";
@@ -96,11 +97,11 @@ impl Printer<'_> {
             (Op::CmpXchg { align, volatile, weak, orderings, scope: sync_scope }, _) => {
                 self.text_if(weak, " weak").text_if(volatile, " volatile").text(" ").typed_operands(scope, operands);
                 self.ordering(sync_scope, orderings.success()).text(" ").text(orderings.failure().keyword());
-                self.alignment(align)
+                self.atomic_alignment(align)
             }
             (Op::AtomicRmw { op, align, volatile, ordering, scope: sync_scope }, _) => {
                 self.text_if(volatile, " volatile").text(" ").text(op.keyword()).text(" ");
-                self.typed_operands(scope, operands).ordering(sync_scope, ordering).alignment(align)
+                self.typed_operands(scope, operands).ordering(sync_scope, ordering).atomic_alignment(align)
             }
             (Op::Phi, _) => self.text(" ").ty(ty).text(" ").list(operands.as_chunks().0, |this, &[value, block]| {
                 this.text("[ ").operand(scope, value).text(", ").operand(scope, block).text(" ]")
@@ -140,6 +141,10 @@ impl Printer<'_> {
     #[inline]
     fn alignment(&mut self, align: Align) -> &mut Self {
         self.text(", align ").unsigned(align.bytes())
+    }
+
+    fn atomic_alignment(&mut self, align: Align) -> &mut Self {
+        if self.has(Feature::AtomicAlignment) { self.alignment(align) } else { self }
     }
 
     fn pad(&mut self, scope: &Scope<'_>, parent: Value, operands: &[Value]) -> &mut Self {

@@ -66,6 +66,11 @@ impl Locals {
         self.texts.copy(id.index(), out)
     }
 
+    /// Whether `value` has a number and no name.
+    pub fn is_numbered(&self, value: Value) -> bool {
+        self.texts.get(self.index(value)).get(1).is_some_and(u8::is_ascii_digit)
+    }
+
     /// A block's label, which is its reference without the `%`.
     pub fn label(&self, block: BlockId) -> &[u8] {
         self.texts.get(self.index(block.into())).get(1..).unwrap_or_default()

@@ -3,12 +3,13 @@
 use super::in_printed_order;
 use super::printer::{BAD_REFERENCE, Printer};
 use super::slots::Numbered;
-use crate::ir::metadata::schema::{enumerator, fixed_point_type};
+use crate::ir::metadata::schema::{enumerator, fixed_point_type, subprogram};
 use crate::ir::metadata::{
     Attachment, AttachmentKind, Field, Metadata, MetadataKind, NamedMetadata, Node, NodeId, NodeKind, Shown, Syntax,
     dwarf,
 };
-use crate::ir::{Constant, ConstantKind, Module, Value};
+use crate::ir::{Constant, ConstantKind, LlvmVersion, Module, Value};
+use crate::version::Feature;
 
 impl Printer<'_> {
     /// A reference to metadata.
@@ -68,11 +69,14 @@ impl Printer<'_> {
             NodeKind::Expression => return self.di_expression(node),
             kind => self.text("!").text(kind.keyword()).text("("),
         };
-        let start = self.out.len();
+        let (start, version) = (self.out.len(), self.context.version);
         for field in node.kind.schema().fields {
-            if self.shows(node, field) {
+            if self.shows(node, field) && (field.since <= version || version >= LlvmVersion::CURRENT) {
                 self.text_if(self.out.len() > start, ", ").text(field.name).text(": ").field_value(node, field);
             }
+        }
+        if node.kind == NodeKind::Subprogram && !self.has(Feature::SubprogramFlags) {
+            self.separate_subprogram_flags(node.integer(subprogram::SP_FLAGS));
         }
         if let (NodeKind::Generic, [_, operands @ ..]) = (node.kind, node.operands())
             && !operands.is_empty()
@@ -80,6 +84,19 @@ impl Printer<'_> {
             self.text(", operands: ").tuple(operands);
         }
         self.text(")")
+    }
+
+    /// The fields that `spFlags:` has replaced.
+    fn separate_subprogram_flags(&mut self, flags: u64) {
+        use dwarf::{DISPFlagDefinition, DISPFlagLocalToUnit, DISPFlagOptimized, DISPFlagPureVirtual, DISPFlagVirtual};
+        for (label, flag) in
+            [("isLocal", DISPFlagLocalToUnit), ("isDefinition", DISPFlagDefinition), ("isOptimized", DISPFlagOptimized)]
+        {
+            self.text(", ").text(label).text(if flags & flag == 0 { ": false" } else { ": true" });
+        }
+        if let virtuality @ 1.. = flags & (DISPFlagVirtual | DISPFlagPureVirtual) {
+            self.text(", virtuality: ").named_number(&dwarf::VIRTUALITIES, virtuality);
+        }
     }
 
     fn tuple(&mut self, operands: &[Metadata]) -> &mut Self {

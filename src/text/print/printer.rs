@@ -9,26 +9,13 @@ use super::locals::Locals;
 use super::slots::Slots;
 use super::struct_order;
 use crate::ir::{DataLayout, GlobalId, GlobalKind, LlvmVersion, Module, StringId, TypeId, TypeKind};
-
-/// How the assembly of one LLVM release spells what all releases have.
-#[derive(Clone, Copy)]
-pub(super) struct Dialect {
-    /// `splat (i32 1)`, rather than every lane.
-    pub splats: bool,
-    /// The keyword for a lane of a shuffle mask that selects nothing.
-    pub unselected_lane: &'static str,
-}
-
-impl Dialect {
-    fn of(LlvmVersion(major): LlvmVersion) -> Self {
-        Dialect { splats: major >= 20, unselected_lane: if major >= 17 { "poison" } else { "undef" } }
-    }
-}
+use crate::version::Feature;
 
 /// What is known about the whole module. Most of it is worked out when it is first needed.
 pub(super) struct Context<'a> {
     pub module: &'a Module,
-    pub dialect: Dialect,
+    /// The release whose syntax is used.
+    pub version: LlvmVersion,
     /// The identified structs in the order of their first use.
     pub structs: OnceLock<Vec<TypeId>>,
     struct_numbers: OnceLock<HashMap<TypeId, u32>>,
@@ -40,7 +27,7 @@ impl<'a> Context<'a> {
     pub fn new(module: &'a Module, version: LlvmVersion) -> Self {
         Context {
             module,
-            dialect: Dialect::of(version),
+            version,
             structs: OnceLock::new(),
             struct_numbers: OnceLock::new(),
             global_numbers: OnceLock::new(),
@@ -129,6 +116,12 @@ impl<'a> Printer<'a> {
         std::mem::swap(&mut self.out.0, buffer);
         print(self);
         std::mem::swap(&mut self.out.0, buffer);
+    }
+
+    /// Whether the syntax that is used has `feature`.
+    #[inline]
+    pub fn has(&self, feature: Feature) -> bool {
+        self.context.version.has(feature)
     }
 
     #[inline(always)]
