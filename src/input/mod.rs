@@ -15,9 +15,9 @@ pub use members::Member;
 pub use parts::{Part, PartKind};
 
 use crate::Result;
-use crate::bitcode::read::{self, BitcodeModule};
+use crate::bitcode::read::{self, BitcodeModule, Extent};
 use crate::container::Selector;
-use crate::ir::Module;
+use crate::ir::{Module, Strings};
 use crate::text::parse::{self, ParseOptions};
 use crate::version::upgrade;
 
@@ -80,12 +80,26 @@ impl Input {
 impl ModuleSource {
     /// Reads the module, leaving the function bodies of bitcode deferred. Its equal nodes are not merged.
     pub fn read_lazily(self) -> Result<Module> {
+        self.read_lazily_with(Strings::default())
+    }
+
+    /// As [`Self::read_lazily`], with the module's strings in a table that others may share.
+    pub fn read_lazily_with(self, strings: Strings) -> Result<Module> {
+        self.read_extent(strings, Extent::Whole)
+    }
+
+    /// Reads what the module's symbols need: bitcode gives no metadata, and no body can be loaded.
+    pub fn read_symbols(&self, strings: Strings) -> Result<Module> {
+        self.read_extent(strings, Extent::Symbols)
+    }
+
+    fn read_extent(&self, strings: Strings, extent: Extent) -> Result<Module> {
         let read = || {
             let format =
                 if let Format::Text(..) = self.format { upgrade::Format::Text } else { upgrade::Format::Bitcode };
-            let mut module = match self.format {
-                Format::Bitcode(bitcode) => bitcode.read()?,
-                Format::Text(text, options) => parse::parse(&text, &self.name, options, Default::default())?,
+            let mut module = match &self.format {
+                Format::Bitcode(bitcode) => bitcode.read(&self.name, strings, extent)?,
+                Format::Text(text, options) => parse::parse(text, &self.name, *options, strings)?,
             };
             module.name.clone_from(&self.name);
             upgrade::upgrade(&mut module, format)?;

@@ -1,27 +1,48 @@
-//! Reading bitcode.
+//! Reading bitcode, of every LLVM since 3.0.
+//!
+//! [`modules`] finds the modules of a file. Reading one decodes its module-level blocks into numbered tables, and
+//! leaves the function bodies to be decoded against those tables, on demand and on any thread. Every number in a
+//! record is checked as it is used, so what is accepted has the shape that the IR promises.
 
-use bytes::Bytes;
+mod attributes;
+mod constants;
+mod file;
+mod function;
+mod globals;
+mod metadata;
+mod module;
+mod order;
+mod tables;
+mod types;
+mod values;
 
-use crate::ir::Module;
-use crate::{Result, bail};
+use file::NAMES;
+pub use file::{BitcodeModule, Extent, is_bitcode, modules, producers};
 
-/// Whether `bytes` start as bitcode does, bare or in the Darwin wrapper.
-pub fn is_bitcode(bytes: &[u8]) -> bool {
-    bytes.starts_with(b"BC\xc0\xde") || bytes.starts_with(b"\xde\xc0\x17\x0b")
+use crate::Error;
+
+/// The error for a number that a record gives and that stands for nothing we know.
+#[cold]
+fn unknown(what: &str, code: impl std::fmt::Display) -> Error {
+    Error::new(format!("unknown {what} {code}"))
 }
 
-/// One module of a bitcode file, not yet decoded.
-#[derive(Clone, Debug)]
-pub struct BitcodeModule {}
-
-/// Finds the modules of a bitcode file, or of several that were concatenated and padded.
-pub fn modules(_file: &Bytes) -> Result<Vec<BitcodeModule>> {
-    bail!("reading bitcode is not supported yet")
+/// The error for a reference to an entry that a table does not have.
+#[cold]
+fn undefined(what: &str, number: impl std::fmt::Display) -> Error {
+    Error::new(format!("{what} {number} is not defined"))
 }
 
-impl BitcodeModule {
-    /// Decodes all but the function bodies, which are left deferred.
-    pub fn read(&self) -> Result<Module> {
-        bail!("reading bitcode is not supported yet")
-    }
+/// The entry `number` of a table of `what`.
+#[inline]
+fn entry<'a, T>(table: &'a [T], what: &str, number: u64) -> crate::Result<&'a T> {
+    usize::try_from(number).ok().and_then(|index| table.get(index)).ok_or_else(|| undefined(what, number))
+}
+
+/// The error for operands or types that break a typing rule.
+#[cold]
+fn ill_typed(module: &crate::ir::Module, what: &str, mismatch: crate::ir::Mismatch) -> Error {
+    let describer = crate::text::print::Describer::new(module);
+    let message = mismatch.message(|ty| describer.ty(ty));
+    Error::new(format!("invalid {what}: {message}"))
 }

@@ -98,7 +98,7 @@ impl Field {
 
     /// Writes an integer field into the words of a node.
     #[inline]
-    pub(super) const fn store(&self, words: &mut [u32], value: u64) {
+    pub(crate) const fn store(&self, words: &mut [u32], value: u64) {
         match self.storage {
             Storage::Operand(_) => {}
             Storage::Word(from_end) => words[words.len() - from_end as usize] = value as u32,

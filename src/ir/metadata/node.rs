@@ -15,6 +15,12 @@ pub struct Node<'a> {
 }
 
 impl<'a> Node<'a> {
+    /// The node whose words are laid out as the [storage](Field::storage) of its kind's fields says.
+    #[inline]
+    pub(crate) fn from_words(kind: NodeKind, distinct: bool, words: &'a [u32]) -> Self {
+        Node { kind, distinct, words }
+    }
+
     /// Every reference that the node holds, in the order of LLVM's operands.
     #[inline]
     pub fn operands(self) -> &'a [Metadata] {

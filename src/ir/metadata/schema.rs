@@ -16,7 +16,8 @@ pub struct Schema {
     pub format_bits: u64,
     /// Whether any number of operands may follow those of the fields.
     pub has_operand_list: bool,
-    pub(super) default_words: &'static [u32],
+    /// The words of a node whose fields have their defaults.
+    pub(crate) default_words: &'static [u32],
     operand_count: usize,
     integer_word_count: usize,
     pub(super) scope: Option<&'static Field>,
@@ -28,7 +29,7 @@ pub struct Schema {
 impl NodeKind {
     /// How many of a node's `words` are operands.
     #[inline]
-    pub(super) fn operand_count(self, words: usize) -> usize {
+    pub(crate) fn operand_count(self, words: usize) -> usize {
         let schema = self.schema();
         if schema.has_operand_list { words - schema.integer_word_count } else { schema.operand_count }
     }

@@ -1,0 +1,180 @@
+//! The module block: its own records, and the order in which the blocks within it are read.
+
+use std::sync::Arc;
+
+use super::constants::{ConstantReader, ConstantScratch};
+use super::file::{BitcodeModule, Extent};
+use super::function::BodySource;
+use super::globals::GlobalReader;
+use super::tables::{BodyPlace, Tables};
+use super::types::TypeTable;
+use super::values::Numbering;
+use super::{NAMES, metadata, unknown};
+use crate::bitcode::codes::{block, bundle_tag, module as code, sync_scope};
+use crate::bitstream::read::{BlockInfo, BlockSpan, Entry, Record, Stream};
+use crate::ir::{Module, StringId};
+use crate::{Error, Result, bail};
+
+/// What is noted on the way through the module block, to be read once all globals and bodies are known.
+#[derive(Default)]
+struct Layout {
+    constants: Vec<BlockSpan>,
+    metadata: Vec<BlockSpan>,
+    bodies: Vec<BlockSpan>,
+    symbol_table: Option<BlockSpan>,
+    use_lists: Vec<BlockSpan>,
+    summary: Option<BlockSpan>,
+    hash: Option<[u32; 5]>,
+}
+
+struct ModuleReader<'a> {
+    module: Module,
+    tables: Tables,
+    globals: GlobalReader<'a>,
+    layout: Layout,
+}
+
+/// Fills `module`, and leaves its bodies deferred.
+pub(super) fn read(source: &BitcodeModule, module: Module, extent: Extent) -> Result<Module> {
+    let mut reader = ModuleReader {
+        module,
+        tables: Tables { bytes: source.stream.clone(), ..Tables::default() },
+        globals: GlobalReader::new(source.string_table(), source.span),
+        layout: Layout::default(),
+    };
+    reader.scan(source)?;
+    reader.finish_globals(source.span)?;
+    if extent == Extent::Symbols {
+        return Ok(reader.module);
+    }
+    reader.read_annotations()?;
+
+    let ModuleReader { mut module, tables, globals, .. } = reader;
+    let bodies = BodySource::new(tables);
+    // Until LLVM 3.7 a function's personality was in its body. No file of that age names its producer.
+    if source.producer.is_none() {
+        bodies.load(&mut module, globals.definitions.iter().map(|&(id, _)| id).collect())?;
+    }
+    module.materializer = Some(Arc::new(bodies));
+    Ok(module)
+}
+
+impl ModuleReader<'_> {
+    fn scan(&mut self, source: &BitcodeModule) -> Result<()> {
+        let stream = Stream { bytes: &source.stream, block_info: BlockInfo::NONE, names: NAMES };
+        let (mut block, mut record) = (stream.open(source.span), Record::default());
+        loop {
+            match block.next(&mut record)? {
+                Entry::Record => self.read_record(&record).map_err(|error| block.locate(error, &record))?,
+                Entry::Block(span) if !self.read_block(span)? => return Err(block.unexpected(span)),
+                Entry::Block(_) | Entry::Abbreviation => {}
+                Entry::End => return Ok(()),
+            }
+        }
+    }
+
+    fn read_record(&mut self, record: &Record) -> Result<()> {
+        let (module, mut fields) = (&mut self.module, record.fields());
+        match record.code {
+            code::VERSION => match fields.take()? {
+                version @ ..=2 => self.tables.version = version,
+                version => return Err(unknown("version of the module format", version)),
+            },
+            code::TRIPLE => module.target_triple = fields.rest_as_bytes(),
+            code::DATALAYOUT => module.data_layout = fields.rest_as_bytes(),
+            code::SOURCE_FILENAME => module.source_filename = fields.rest_as_bytes(),
+            code::ASM => {
+                module.inline_asm.extend(fields.rest_as_bytes());
+                module.inline_asm.extend(module.inline_asm.last().filter(|&&last| last != b'\n').map(|_| b'\n'));
+            }
+            code::HASH => self.layout.hash = Some(fields.take_array()?.map(|word| word as u32)),
+            // Dependent libraries have had no meaning since LLVM 3.3. The others only help to find things.
+            code::DEPLIB | code::VSTOFFSET | code::METADATA_VALUES_UNUSED => {}
+            _ if !self.layout.constants.is_empty() && code::name(record.code).is_some() => {
+                bail!("a global comes after the constants");
+            }
+            _ => self.globals.read_record(module, &mut self.tables, record)?,
+        }
+        Ok(())
+    }
+
+    /// Reads or notes a block, unless it does not belong in a module.
+    fn read_block(&mut self, span: BlockSpan) -> Result<bool> {
+        let (module, layout, tables) = (&mut self.module, &mut self.layout, &mut self.tables);
+        let stream = Stream { bytes: &tables.bytes, block_info: &tables.block_info, names: NAMES };
+        match span.id {
+            block::BLOCKINFO => tables.block_info = stream.read_block_info(span)?,
+            block::TYPE if tables.types.get(0).is_err() => tables.types = TypeTable::read(module, stream, span)?,
+            block::PARAMATTR | block::PARAMATTR_GROUP => tables.attributes.read(module, &tables.types, stream, span)?,
+            block::OPERAND_BUNDLE_TAGS => {
+                tables.bundle_tags = read_strings(module, stream, span, bundle_tag::OPERAND_BUNDLE_TAG)?;
+            }
+            block::SYNC_SCOPE_NAMES => {
+                tables.sync_scopes = read_strings(module, stream, span, sync_scope::SYNC_SCOPE_NAME)?;
+            }
+            block::CONSTANTS => layout.constants.push(span),
+            block::METADATA | block::METADATA_KIND => layout.metadata.push(span),
+            block::FUNCTION => layout.bodies.push(span),
+            block::VALUE_SYMTAB => layout.symbol_table = Some(span),
+            block::USELIST => layout.use_lists.push(span),
+            block::SUMMARY | block::FULL_LTO_SUMMARY => layout.summary = Some(span),
+            block::MODULE_STRTAB => {}
+            _ => return Ok(false),
+        }
+        Ok(true)
+    }
+
+    /// Gives the globals their bodies, names and constants.
+    fn finish_globals(&mut self, span: BlockSpan) -> Result<()> {
+        let ModuleReader { module, tables, globals, layout } = self;
+        if globals.definitions.len() != layout.bodies.len() {
+            let (defined, present) = (globals.definitions.len(), layout.bodies.len());
+            let error = Error::new(format!("{defined} functions are defined, but there are {present} bodies"));
+            return Err(tables.stream().locate(error, Some(span.id), None, span.end));
+        }
+        tables.bodies = vec![None; module.globals.id_bound()];
+        for (&(id, function_type), &span) in globals.definitions.iter().zip(&layout.bodies) {
+            tables.bodies[id.index()] = Some(BodyPlace { span, function_type });
+        }
+        // Until LLVM 5 these were the only two, and had no block to name them.
+        if tables.sync_scopes.is_empty() {
+            tables.sync_scopes = vec![module.strings.intern(b"singlethread"), StringId::EMPTY];
+        }
+        if let (Some(span), ..2) = (layout.symbol_table, tables.version) {
+            globals.read_old_names(module, tables, span)?;
+        }
+
+        let (mut values, mut record) = (std::mem::take(&mut tables.values), Record::default());
+        let mut constants = ConstantReader { module, tables, scratch: &mut ConstantScratch::default() };
+        for &span in &layout.constants {
+            constants.read(span, &mut Numbering { shared: &[], local: &mut values }, &mut record)?;
+        }
+        tables.values = values;
+        globals.finish(module, tables, span)
+    }
+
+    /// Reads the metadata, and all else that is said about the globals.
+    fn read_annotations(&mut self) -> Result<()> {
+        let ModuleReader { module, tables, layout, .. } = self;
+        metadata::read_module_level(module, tables, &layout.metadata)?;
+        for &span in &layout.use_lists {
+            let read = |record: &Record| super::function::read_use_list(record, tables.values.len(), 0).map(drop);
+            tables.stream().read_records(span, read)?;
+        }
+        let _ = (layout.summary, layout.hash);
+        Ok(())
+    }
+}
+
+/// Reads a block whose records, all with the same code, are a string each.
+fn read_strings(module: &Module, stream: Stream<'_>, span: BlockSpan, code: u32) -> Result<Vec<StringId>> {
+    let mut strings = Vec::new();
+    stream.read_records(span, |record| {
+        if record.code != code {
+            return Err(unknown("record", record.code));
+        }
+        strings.push(module.strings.intern(&record.fields().rest_as_bytes()));
+        Ok(())
+    })?;
+    Ok(strings)
+}
