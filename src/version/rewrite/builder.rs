@@ -1,7 +1,5 @@
 //! Building the instructions that take the place of a call.
 
-use std::cmp::Reverse;
-
 use hashbrown::HashMap;
 use smallvec::SmallVec;
 
@@ -17,8 +15,8 @@ pub(super) struct Changes {
     edits: Edits,
     /// For each call that is replaced, the instruction that takes its name, if any does.
     heirs: HashMap<Value, Option<Value>>,
-    /// The new instructions that have names, each after the position of its rule and its call.
-    names: Vec<(u32, Reverse<InstructionId>, Value, &'static str)>,
+    /// The new instructions that have names.
+    names: Vec<(Value, &'static str)>,
     has_unused_operands: bool,
     /// For each original instruction, whether anything used it. It is filled when it is first asked for.
     is_used: Vec<bool>,
@@ -35,15 +33,13 @@ impl Changes {
         }
     }
 
-    pub fn apply(mut self, body: &mut Body) {
+    pub fn apply(self, body: &mut Body) {
         if !self.names.is_empty() {
-            // LLVM numbers equal names declaration by declaration, from the last call to the first.
-            self.names.sort_by_key(|&(rule, call, ..)| (rule, call));
-            let mut stems: Vec<_> = self.names.iter().map(|&(.., stem)| stem).collect();
+            let mut stems: Vec<_> = self.names.iter().map(|&(_, stem)| stem).collect();
             stems.sort_unstable();
             stems.dedup();
             let mut namer = Namer::new(body, &stems);
-            self.names.iter().for_each(|&(.., value, stem)| namer.name(body, value, stem));
+            self.names.iter().for_each(|&(value, stem)| namer.name(body, value, stem));
         }
         if !self.heirs.is_empty() {
             body.names.retain_mut(|name| match self.heirs.get(&name.value) {
@@ -72,7 +68,7 @@ pub(in crate::version) struct CallSite<'a> {
     /// The type of the call's result.
     pub ty: TypeId,
     changes: &'a mut Changes,
-    rule: u32,
+
     has_failed: bool,
 }
 
@@ -82,7 +78,7 @@ impl CallSite<'_> {
         body: &mut Body,
         changes: &mut Changes,
         id: InstructionId,
-        position: u32,
+
         rule: &Rule,
     ) -> Option<()> {
         let Op::Call(call) = body[id].op else { return None };
@@ -90,7 +86,7 @@ impl CallSite<'_> {
         if arguments.len() < module.types.signature(call.function_type)?.1.len() {
             return None;
         }
-        let mut site = CallSite { module, body, id, call, arguments, ty, changes, rule: position, has_failed: false };
+        let mut site = CallSite { module, body, id, call, arguments, ty, changes, has_failed: false };
         rule(&mut site).filter(|()| !site.has_failed)
     }
 
@@ -250,7 +246,7 @@ impl CallSite<'_> {
     /// Names a new instruction, and returns it.
     pub fn named(&mut self, name: &'static str, value: Value) -> Value {
         if self.is_new(value) {
-            self.changes.names.push((self.rule, Reverse(self.id), value, name));
+            self.changes.names.push((value, name));
         }
         value
     }

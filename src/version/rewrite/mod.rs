@@ -54,8 +54,7 @@ impl Rewriter {
             let Some(callee) = body.operands(&body[id])[0].as_global() else { continue };
             let Some(&Some(position)) = self.rule_of.get(callee.index()) else { continue };
             let (function_type, rule) = &self.rules[position as usize];
-            if call.function_type == *function_type
-                && CallSite::rewrite(module, body, &mut changes, id, position, rule).is_none()
+            if call.function_type == *function_type && CallSite::rewrite(module, body, &mut changes, id, rule).is_none()
             {
                 let name = module.strings.display(module.globals[callee].name);
                 bail!("a call of @{name} cannot be converted, as it is not of the form that the intrinsic requires");

@@ -32,8 +32,15 @@ pub(super) fn expand(module: &Module, body: &mut Body) -> Option<BlockId> {
     let (first_edge, instruction_count) = (BlockId::new(body.block_ends.len()), body.instructions.len());
     split_edges(&mut removed, body);
     let (namer, edits) = (Namer::new(body, &[NAME, EDGE_NAME]), Edits::new(body));
-    let mut expander =
-        Expander { removed, namer, edits, first_edge, named_edges: HashSet::new(), built: HashMap::new() };
+    let mut expander = Expander {
+        removed,
+        namer,
+        edits,
+        first_edge,
+        named_edges: HashSet::new(),
+        next_edge_name: None,
+        built: HashMap::new(),
+    };
     for id in (0..instruction_count).map(InstructionId::new) {
         expander.expand_operands(body, id);
     }
@@ -164,6 +171,8 @@ struct Expander<'a> {
     edits: Edits,
     first_edge: BlockId,
     named_edges: HashSet<BlockId>,
+    /// LLVM names a block as soon as it meets an edge that might need one.
+    next_edge_name: Option<String>,
     /// The parts of the present operand that are expanded.
     built: HashMap<Value, Value>,
 }
@@ -186,16 +195,16 @@ impl Expander<'_> {
     }
 
     fn expand_incoming(&mut self, body: &mut Body, phi: InstructionId) {
-        let (mut expanded, mut edge_name) = (HashMap::new(), None);
+        let mut expanded = HashMap::new();
         for position in body[phi].operands.range().step_by(2) {
             let Some(from) = body.operand_pool[position + 1].as_block() else { continue };
             if !self.named_edges.contains(&from) {
-                let name = edge_name.take().unwrap_or_else(|| self.namer.propose(EDGE_NAME));
+                let name = self.next_edge_name.take().unwrap_or_else(|| self.namer.propose(EDGE_NAME));
                 if from >= self.first_edge && self.removed.is_in(body.operand_pool[position]) {
                     self.namer.give(body, from.into(), &name);
                     self.named_edges.insert(from);
                 } else {
-                    edge_name = Some(name);
+                    self.next_edge_name = Some(name);
                 }
             }
             let (terminator, value) = (InstructionId::new(body.block_range(from).end - 1), body.operand_pool[position]);

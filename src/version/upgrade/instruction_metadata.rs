@@ -3,11 +3,11 @@
 use crate::ir::metadata::{AttachmentKind, FixedKind, Metadata, NodeKind};
 use crate::ir::{Body, CallForm, InstructionId, Module, Op, TypeId};
 
-pub(super) fn upgrade(module: &Module, body: &mut Body) {
+pub(super) fn upgrade(module: &Module, body: &mut Body, has_old_loops: bool) {
     for (_, attachment) in &mut body.attachments {
         let upgraded = match attachment.kind {
             AttachmentKind::Fixed(FixedKind::Tbaa) => access_tag(module, attachment.node),
-            AttachmentKind::Fixed(FixedKind::Loop) => loop_properties(module, attachment.node),
+            AttachmentKind::Fixed(FixedKind::Loop) if has_old_loops => loop_properties(module, attachment.node),
             _ => None,
         };
         attachment.node = upgraded.unwrap_or(attachment.node);

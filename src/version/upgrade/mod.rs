@@ -44,7 +44,7 @@ pub fn upgrade(module: &mut Module, format: Format) -> Result<()> {
     let is_old_bitcode = format == Format::Bitcode && !is_from_current_release(module);
     globals::upgrade(module, format);
     let has_old_objc_calls = objc::upgrade_marker(module);
-    module_flags::upgrade(module);
+    module_flags::upgrade(module, format);
     annotations::upgrade(module);
     branch_protection::upgrade(module);
 
@@ -120,7 +120,8 @@ impl BodyUpgrader {
             objc::upgrade_calls(module, body);
             instruction_metadata::drop_misfit_weights(module, body);
         }
-        instruction_metadata::upgrade(module, body);
+        // Bitcode has named its producer since well after the properties of loops were renamed.
+        instruction_metadata::upgrade(module, body, self.is_old_bitcode && module.producer.is_none());
         let name = module.strings.display(module.globals[function].name);
         self.rewriter.rewrite(module, body).map_err(|error| error.context(format_args!("in @{name}")))?;
         self.attributes.apply(module, function, body);

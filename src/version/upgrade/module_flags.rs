@@ -1,12 +1,13 @@
 //! Module flags whose key, behaviour or value has changed.
 
+use super::Format;
 use crate::ir::metadata::{FlagBehaviour, Metadata, ModuleFlag, NamedMetadata};
 use crate::ir::{Module, TypeId};
 
 const OBJC_CLASS_PROPERTIES: &[u8] = b"Objective-C Class Properties";
 const LINKER_OPTIONS: &[u8] = b"llvm.linker.options";
 
-pub(super) fn upgrade(module: &mut Module) {
+pub(super) fn upgrade(module: &mut Module, format: Format) {
     let mut added = Vec::new();
     let has = |key: &[u8]| module.flags().any(|flag| &module.strings[flag.key] == key);
     // With the flag stated, linking with a module that has class properties turns them off.
@@ -16,8 +17,10 @@ pub(super) fn upgrade(module: &mut Module) {
     update(module, |module, flag| upgraded(module, flag, &mut added));
     added.into_iter().for_each(|flag| add(module, flag));
 
+    // In text that no compiler wrote, and so has no target, this flag is a mistake for the verifier to find.
     let options = module.flags().find(|flag| &module.strings[flag.key] == b"Linker Options");
     if let Some(options) = options.and_then(|flag| module.nodes.resolve(flag.value))
+        && (format == Format::Bitcode || !module.target_triple.is_empty())
         && options.operands().iter().all(|option| option.as_node().is_some())
         && !module.named_metadata.iter().any(|named| &module.strings[named.name] == LINKER_OPTIONS)
     {

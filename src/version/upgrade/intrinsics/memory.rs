@@ -74,12 +74,10 @@ fn masked(planner: &mut Planner<'_>, old: Declaration<'_>, (stem, pointer): (&st
 
 /// A marker now takes an `alloca` itself. One for anything else is dropped, which only keeps the memory alive.
 fn lifetime(planner: &mut Planner<'_>, stem: &str, pointer: TypeId) -> Option<Rule> {
-    let mut callees = vec![(pointer, planner.successor(stem, TypeId::VOID, &[pointer])?)];
     // The pointer may be cast from the address space of the stack.
     let stack = planner.module.types.pointer(planner.layout().map_or(0, |layout| layout.alloca_address_space));
-    for other in [stack, TypeId::PTR].into_iter().filter(|&other| other != pointer) {
-        callees.push((other, planner.callee(stem, TypeId::VOID, &[other])?));
-    }
+    let declare = |ty| Some((ty, planner.callee(stem, TypeId::VOID, &[ty])?));
+    let callees: Vec<_> = [pointer, stack, TypeId::PTR].into_iter().map(declare).collect::<Option<_>>()?;
     rule(move |site| {
         if let Some(alloca) = underlying_alloca(site, site.arguments[1]) {
             let ty = site.type_of(alloca);
