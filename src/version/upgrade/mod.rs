@@ -43,8 +43,8 @@ pub fn upgrade(module: &mut Module, format: Format) -> Result<()> {
     module.data_layout = data_layout(&module.data_layout, module.triple());
     let is_old_bitcode = format == Format::Bitcode && !is_from_current_release(module);
     globals::upgrade(module, format);
-    let has_old_objc_calls = objc::upgrade_marker(module);
     module_flags::upgrade(module, format);
+    let has_old_objc_calls = objc::upgrade_marker(module);
     annotations::upgrade(module);
     branch_protection::upgrade(module);
 
