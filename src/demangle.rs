@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use rayon::prelude::*;
+
 use crate::Escaped;
 
 /// Longer results are given up on, since substitutions let a short name expand without bound.
@@ -91,6 +93,11 @@ pub fn suggest<'a>(query: &[u8], names: impl IntoIterator<Item = &'a [u8]>) -> O
         }
     });
     candidates.min_by_key(|(distance, _)| *distance).map(|(_, name)| Escaped(name.as_bytes()).to_string())
+}
+
+/// Those of `items` whose names [match](matches) `query`, found in parallel.
+pub fn filter<'a, T: Copy + Send + Sync>(items: &[T], name_of: impl Fn(&T) -> &'a [u8] + Sync, query: &[u8]) -> Vec<T> {
+    items.par_iter().with_min_len(256).filter(|item| matches(name_of(item), query)).copied().collect()
 }
 
 #[cfg(test)]

@@ -1,7 +1,11 @@
 //! LLVM bitcode: the records that a module is stored as in a bitstream.
 
 pub mod codes;
+pub mod dump;
 pub mod encoding;
+mod join;
 pub mod read;
 mod summary;
 pub mod write;
+
+pub use join::join;

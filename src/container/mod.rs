@@ -8,6 +8,7 @@ pub mod bundle;
 pub mod compressed_bundle;
 mod compression;
 mod cursor;
+pub mod elf;
 pub mod fatbin;
 pub mod object_file;
 pub mod offload_binary;

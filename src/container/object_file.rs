@@ -71,7 +71,8 @@ pub(super) fn is_object(bytes: &[u8]) -> bool {
         )
 }
 
-pub(super) fn damaged(error: impl std::fmt::Display) -> Error {
+/// The error for an object file that cannot be parsed.
+pub fn damaged(error: impl std::fmt::Display) -> Error {
     Error::new(format!("damaged object file: {error}"))
 }
 

@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use crate::ir::Triple;
+
 /// The programming model that an image belongs to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum OffloadKind {
@@ -146,9 +148,9 @@ impl Target {
         Target { triple: triple.trim_end_matches('-').to_owned(), arch: arch.to_owned() }
     }
 
-    /// How the triples of a GPU start, if `arch` names one.
+    /// The architecture in the triple of a GPU, if `arch` names one.
     pub fn triple_arch_of(arch: &str) -> Option<&'static str> {
-        [("gfx", "amdg"), ("sm_", "nvptx")].iter().find(|row| arch.starts_with(row.0)).map(|row| row.1)
+        [("gfx", "amdgcn"), ("sm_", "nvptx")].iter().find(|row| arch.starts_with(row.0)).map(|row| row.1)
     }
 
     /// The target ID without its features.
@@ -205,7 +207,8 @@ impl Selector {
         if self.0 == target.triple || wanted.is_generic() {
             return self.0 == target.triple || target.is_generic();
         }
-        let suits_triple = Target::triple_arch_of(arch).is_some_and(|start| target.triple.starts_with(start));
+        let family = |triple: &str| Triple(triple.as_bytes()).arch();
+        let suits_triple = Target::triple_arch_of(arch).is_some_and(|triple| family(triple) == family(&target.triple));
         target.is_compatible(&wanted) && (!target.is_generic() || after_triple.is_some() || suits_triple)
     }
 }

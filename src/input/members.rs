@@ -1,6 +1,6 @@
 //! The members of archives, as inputs.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
@@ -82,19 +82,23 @@ impl Input {
     }
 
     fn load_member(&self, name: &[u8], options: &OpenOptions) -> Result<Bytes> {
-        #[cfg(unix)]
-        let name = <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(name);
-        #[cfg(not(unix))]
-        let name = &*String::from_utf8_lossy(name);
-        let path = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).join(name);
+        let path = self.path.as_deref().and_then(Path::parent).unwrap_or(Path::new("")).join(path_from_bytes(name));
         let load = || {
             // A device or a pipe might never end.
             if !std::fs::metadata(&path)?.is_file() {
                 bail!("it is not a regular file");
             }
-            Ok(options.load.map_or_else(|| std::fs::read(&path).map(Bytes::from), |load| load(&path))?)
+            Ok(options.load_file(&path)?)
         };
         let shown = Escaped(path.as_os_str().as_encoded_bytes());
         load().map_err(|error| error.context(format_args!("cannot read the thin archive's member {shown}")))
     }
+}
+
+/// The path that these bytes spell. Only Unix has paths that are not Unicode.
+pub fn path_from_bytes(bytes: &[u8]) -> PathBuf {
+    #[cfg(unix)]
+    return <std::ffi::OsStr as std::os::unix::ffi::OsStrExt>::from_bytes(bytes).into();
+    #[cfg(not(unix))]
+    return String::from_utf8_lossy(bytes).into_owned().into();
 }

@@ -1,5 +1,6 @@
 //! Opening inputs: finding the modules in a file, whatever its format, and bringing them into today's IR.
 
+mod device;
 mod embedded;
 mod images;
 mod members;
@@ -9,17 +10,18 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
+pub use device::{check_target, kernels, processors};
 pub use embedded::{EmbeddedSection, embedded_sections};
 pub use images::{Image, Nesting, Packing, describe_targets};
-pub use members::Member;
+pub use members::{Member, path_from_bytes};
 pub use parts::{Part, PartKind};
 
-use crate::Result;
 use crate::bitcode::read::{self, BitcodeModule, Extent};
 use crate::container::Selector;
 use crate::ir::{Module, Strings};
 use crate::text::parse::{self, ParseOptions};
 use crate::version::upgrade;
+use crate::{Error, Result};
 
 /// A file's name and contents.
 #[derive(Clone, Debug)]
@@ -39,8 +41,14 @@ pub struct OpenOptions {
     pub parse: ParseOptions,
     /// Takes this target's device images in place of the host's modules.
     pub offload_arch: Option<Selector>,
-    /// Reads the members of thin archives, in place of [`std::fs::read`].
+    /// Reads files, in place of [`std::fs::read`].
     pub load: Option<Load>,
+}
+
+impl OpenOptions {
+    fn load_file(&self, path: &Path) -> std::io::Result<Bytes> {
+        self.load.map_or_else(|| std::fs::read(path).map(Bytes::from), |load| load(path))
+    }
 }
 
 /// Gives the contents of a file.
@@ -64,6 +72,30 @@ impl Input {
     /// An input that is no file of its own.
     pub fn new(name: impl Into<String>, bytes: impl Into<Bytes>) -> Self {
         Input { name: name.into(), bytes: bytes.into(), path: None }
+    }
+
+    /// The file at `path`.
+    pub fn open(path: &Path, options: &OpenOptions) -> Result<Self> {
+        let name = path.to_string_lossy().into_owned();
+        let bytes = options.load_file(path).map_err(|error| Error::from(error).in_file(&name))?;
+        Ok(Input { name, bytes, path: Some(path.to_owned()) })
+    }
+
+    /// The bitstreams in this input, which may be damaged if it is one itself. Text is assembled.
+    pub fn bitstreams(&self, options: &OpenOptions) -> Result<Vec<Input>> {
+        if options.offload_arch.is_none() && crate::bitcode::dump::is_bitstream(&self.bytes) {
+            return Ok(vec![self.clone()]);
+        }
+        let mut streams: Vec<Input> = Vec::new();
+        for source in self.all_modules(options)? {
+            let name = source.name.clone();
+            let bytes = source.into_bitcode()?.stream().clone();
+            // The modules of one file or section share a stream.
+            if streams.last().is_none_or(|last| !last.bytes.as_ptr_range().contains(&bytes.as_ptr())) {
+                streams.push(Input::new(name, bytes));
+            }
+        }
+        Ok(streams)
     }
 
     /// The modules of bare bitcode or text.
@@ -93,6 +125,11 @@ impl ModuleSource {
         self.read_extent(strings, Extent::Symbols)
     }
 
+    /// As [`Self::read_symbols`], and the summary too.
+    pub fn read_symbols_and_summary(&self, strings: Strings) -> Result<Module> {
+        self.read_extent(strings, Extent::Summary)
+    }
+
     fn read_extent(&self, strings: Strings, extent: Extent) -> Result<Module> {
         let read = || {
             let format =
@@ -107,6 +144,21 @@ impl ModuleSource {
             module.check_size().map(|()| module)
         };
         read().map_err(|error| error.in_file(&self.name))
+    }
+
+    /// As [`Self::read_lazily`], for a caller that will load only a few bodies.
+    pub fn read_on_demand(self) -> Result<Module> {
+        self.read_lazily()
+    }
+
+    /// The module as bitcode that is not decoded. Text is assembled.
+    pub fn into_bitcode(self) -> Result<BitcodeModule> {
+        if let Format::Bitcode(module) = self.format {
+            return Ok(module);
+        }
+        let mut bytes = Vec::new();
+        crate::output::write(&mut self.read()?, &crate::output::WriteOptions::default(), &mut bytes)?;
+        Ok(read::modules(&bytes.into())?.swap_remove(0))
     }
 
     /// Reads the whole module.

@@ -2,7 +2,7 @@
 
 use rayon::prelude::*;
 
-use super::{Image, Input, Member, ModuleSource, Nesting, OpenOptions, describe_targets};
+use super::{Image, Input, Member, ModuleSource, Nesting, OpenOptions, check_target, describe_targets};
 use crate::container::object_file::{self, Role};
 use crate::container::{Budget, FileKind, ImageFormat, Selector, Target};
 use crate::{Error, Result, bail, bitcode};
@@ -180,14 +180,16 @@ impl Input {
 
     /// Whether a file with no images is for the device as it stands, as a device library is.
     fn is_device_code(&self, selector: &Selector, options: &OpenOptions) -> Result<bool> {
-        match self.kind() {
-            FileKind::Bitcode | FileKind::Other if Target::triple_arch_of(&selector.0).is_some() => {
-                let Some(source) = self.bare_modules(options)?.into_iter().next() else { return Ok(true) };
-                source.read_lazily().map(|module| module.target_triple.is_empty() || module.triple().is_gpu())
-            }
-            FileKind::Bitcode | FileKind::Other => Ok(true),
-            _ => Ok(object_file::is_gpu_code(&self.bytes)),
+        if !matches!(self.kind(), FileKind::Bitcode | FileKind::Other) {
+            return Ok(object_file::is_gpu_code(&self.bytes));
         }
+        let Some(triple) = Target::triple_arch_of(&selector.0) else { return Ok(true) };
+        let Some(source) = self.bare_modules(options)?.into_iter().next() else { return Ok(true) };
+        let module = source.read_lazily()?;
+        if !module.target_triple.is_empty() && !module.triple().is_gpu() {
+            return Ok(false);
+        }
+        check_target(&module, &Target::new(triple, &selector.0)).map(|()| true)
     }
 }
 

@@ -9,6 +9,17 @@ pub mod memory {
     /// The position of the memory that no other location covers.
     pub const OTHER: usize = 3;
 
+    /// The bit of an access that allows reading.
+    pub const READ: usize = 1;
+    /// The bit of an access that allows writing.
+    pub const WRITE: usize = 2;
+
+    /// The effects that are `access` at the locations whose keyword `applies` accepts, and nothing elsewhere.
+    pub fn effects(access: usize, applies: impl Fn(&str) -> bool) -> u64 {
+        let locations = (0..LOCATIONS.len()).filter(|&location| applies(LOCATIONS[location]));
+        locations.fold(0, |effects, location| with_access(effects, location, access))
+    }
+
     /// The access that `effects` allow to a location, as an index of [`ACCESSES`].
     pub const fn access(effects: u64, location: usize) -> usize {
         (effects >> (2 * location) & 3) as usize

@@ -15,6 +15,15 @@ impl LlvmVersion {
     pub const CURRENT: Self = Self(22);
     /// The newest release whose additions are understood.
     pub const NEWEST: Self = Self(24);
+
+    /// The release that a producer such as `LLVM22.1.8` names.
+    pub fn of_producer(producer: &[u8]) -> Option<Self> {
+        Self::from_dotted(producer.strip_prefix(b"LLVM")?)
+    }
+
+    pub(super) fn from_dotted(version: &[u8]) -> Option<Self> {
+        str::from_utf8(version.split(|&byte| byte == b'.').next()?).ok()?.parse().ok().map(Self)
+    }
 }
 
 impl fmt::Display for LlvmVersion {

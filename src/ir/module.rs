@@ -6,8 +6,8 @@ use rayon::prelude::*;
 
 use super::metadata::{Attachment, AttachmentKind, Metadata, NamedMetadata, Nodes};
 use super::{
-    Attributes, Body, Comdat, Constants, FunctionBody, Global, GlobalId, Globals, MAX_ENTRIES, ModuleHash, StringId,
-    Strings, Summary, TypeId, Types, Value, ValueKind,
+    Attributes, Body, Comdat, Constants, FunctionBody, Global, GlobalId, Globals, LlvmVersion, MAX_ENTRIES, ModuleHash,
+    StringId, Strings, Summary, TypeId, Types, Value, ValueKind,
 };
 use crate::{Error, Result, bail};
 
@@ -70,6 +70,20 @@ impl Module {
             ValueKind::Global(id) => self.globals[id].ty,
             ValueKind::Constant(id) => self.constants.get(id).ty,
             _ => TypeId::VOID,
+        }
+    }
+
+    /// The LLVM that made the module, going by its producer, or where it has none by the clang that it names.
+    pub fn release(&self) -> Option<LlvmVersion> {
+        const CLANG: &[u8] = b"clang version ";
+        let of_compiler = |&ident: &Metadata| {
+            let text = &self.strings[self.nodes.resolve(ident)?.operands().first()?.as_string()?];
+            let start = memchr::memmem::find(text, CLANG).filter(|_| !text.starts_with(b"Apple"))?;
+            LlvmVersion::from_dotted(&text[start + CLANG.len()..])
+        };
+        match &self.producer {
+            Some(producer) => LlvmVersion::of_producer(producer),
+            None => self.named_metadata_operands(b"llvm.ident").iter().filter_map(of_compiler).max(),
         }
     }
 

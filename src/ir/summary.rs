@@ -185,6 +185,21 @@ impl Summary {
     pub fn is_combined_index(&self) -> bool {
         self.modules.is_some()
     }
+
+    /// Each definition, whether it is live whatever refers to it, and the globals that it refers to or calls.
+    pub fn references(&self) -> impl Iterator<Item = (GlobalId, bool, impl Iterator<Item = GlobalId>)> {
+        const LIVE: u64 = 1 << 5;
+        let global = |symbol| if let Symbol::Global(id) = symbol { Some(id) } else { None };
+        self.entries.iter().filter_map(move |entry| {
+            let (calls, aliasee) = match &entry.kind {
+                EntryKind::Function(function) => (&function.calls[..], None),
+                EntryKind::Alias { aliasee } => (&[][..], Some(*aliasee)),
+                EntryKind::Variable { .. } => (&[][..], None),
+            };
+            let targets = entry.references.iter().map(|found| found.1).chain(calls.iter().map(|call| call.callee));
+            Some((global(entry.symbol)?, entry.flags & LIVE != 0, targets.chain(aliasee).filter_map(global)))
+        })
+    }
 }
 
 /// The GUID of an external symbol or a type identifier.

@@ -115,6 +115,17 @@ impl<'a> Triple<'a> {
         names.iter().any(|name| self.os().starts_with(name.as_bytes()))
     }
 
+    /// Whether the architecture has 64-bit addresses.
+    pub fn is_64_bit(self) -> bool {
+        let name = self.arch_name();
+        match self.arch() {
+            Arch::AmdGcn | Arch::SystemZ | Arch::PowerPc64 => true,
+            Arch::SpirV => !name.starts_with(b"spirv32"),
+            _ if name.starts_with(b"bpf") || name == b"sparcv9" || name == b"ve" => true,
+            _ => memchr::memmem::find(name, b"64").is_some() && !name.ends_with(b"_32"),
+        }
+    }
+
     pub fn is_darwin(self) -> bool {
         self.has_os(DARWIN_SYSTEMS)
     }

@@ -1,7 +1,9 @@
 //! A module's symbol table as a linker sees it: the names that its object file would have, and how each one binds.
 
 mod assembly;
+pub mod listing;
 mod mangle;
+mod native;
 
 use crate::ir::{
     BinaryOp, ConstantKind, Global, GlobalId, GlobalKind, Linkage, Module, Op, StringId, Value, Visibility,
@@ -89,6 +91,13 @@ pub fn assembly_symbols(module: &Module) -> Vec<Symbol> {
     assembly::symbols(module, &[])
 }
 
+/// The globals that `llvm.used` and `llvm.compiler.used` list.
+pub fn used(module: &Module) -> impl Iterator<Item = GlobalId> {
+    let lists = [&b"llvm.used"[..], b"llvm.compiler.used"].into_iter().filter_map(|name| module.find_global(name));
+    let entries = lists.flat_map(|list| module.globals[list].operands()).filter_map(|list| module.constant(list));
+    entries.flat_map(|list| list.operands).filter_map(|&entry| module.strip_pointer_casts(entry).as_global())
+}
+
 fn flags(module: &Module, global: &Global, base: Option<&Global>) -> SymbolFlags {
     let (linkage, is_undefined) = (global.linkage, global.is_declaration_for_linker());
     let is_llvms = module.strings[global.name].starts_with(b"llvm.")
@@ -129,7 +138,7 @@ pub fn base_objects(module: &Module) -> Vec<Option<GlobalId>> {
 }
 
 /// The global that a constant address is at an offset from.
-fn underlying_global(module: &Module, mut value: Value) -> Option<GlobalId> {
+pub fn underlying_global(module: &Module, mut value: Value) -> Option<GlobalId> {
     while let Some(constant) = module.constant(value) {
         let ConstantKind::Expression { op, .. } = constant.kind else { return None };
         value = match (op, constant.operands) {

@@ -1,6 +1,7 @@
 //! The differences between LLVM releases: upgrades into the IR, and lowering out of it.
 
 mod feature;
+pub mod lower;
 mod nvvm;
 mod renamed;
 mod rewrite;

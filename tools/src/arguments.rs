@@ -11,13 +11,18 @@ const MAX_RESPONSE_DEPTH: usize = 32;
 /// How many response files one command line may open, since each may name the next one many times.
 const MAX_RESPONSE_FILES: usize = 100_000;
 
-/// Expands each `@file`, and gives a second dash to the long options of `definition` that have only one.
-pub fn prepare(definition: &Command, words: impl IntoIterator<Item = OsString>) -> Result<Vec<OsString>> {
+/// Gives a second dash to the long options of `definition` that have only one.
+pub fn prepare(definition: &Command, mut words: Vec<OsString>) -> Vec<OsString> {
+    add_second_dashes(definition, &mut words);
+    words
+}
+
+/// Replaces each `@file` by the words in it.
+pub fn expand_response_files(words: impl IntoIterator<Item = OsString>) -> Result<Vec<OsString>> {
     let (mut expanded, mut files_left) = (Vec::new(), MAX_RESPONSE_FILES);
     for word in words {
         expand(word, 0, &mut files_left, &mut expanded)?;
     }
-    add_second_dashes(definition, &mut expanded);
     Ok(expanded)
 }
 

@@ -1,5 +1,6 @@
 //! Reading and writing files. `-` is standard input or output.
 
+use std::collections::HashSet;
 use std::ffi::OsStr;
 use std::fs::{self, File};
 use std::io::{self, BufWriter, IsTerminal, Read, Write};
@@ -7,9 +8,11 @@ use std::os::fd::AsFd;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
+use bitweld_ir::container::Pieces;
 use bitweld_ir::input::{Input, OpenOptions};
 use bitweld_ir::{Error, Result, bail};
 use bytes::Bytes;
+use rayon::prelude::*;
 
 use crate::draft::Draft;
 use crate::progress;
@@ -78,12 +81,54 @@ pub fn write(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> Resul
     write_to(path, produce).map_err(|error| if error.io_kind().is_some() { error.in_file(&name) } else { error })
 }
 
-fn write_to(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
-    let fill = |file: &File| {
-        let mut out = BufWriter::with_capacity(64 << 10, file);
-        produce(&mut out)?;
-        Ok(out.flush()?)
+/// Writes bytes that are not meant for a terminal.
+pub fn write_binary(path: &Path, contents: &Pieces) -> Result<()> {
+    refuse_terminal(path)?;
+    write(path, |out| Ok(contents.write_to(out)?))
+}
+
+/// Writes files side by side, unless their order could matter.
+pub fn write_all(outputs: &[(PathBuf, Pieces)]) -> Result<()> {
+    let write_one = |(path, contents): &(PathBuf, Pieces)| write(path, |out| Ok(contents.write_to(out)?));
+    if outputs.iter().map(|output| &output.0).collect::<HashSet<_>>().len() < outputs.len() {
+        return outputs.iter().try_for_each(write_one);
+    }
+    outputs.par_iter().map(write_one).collect::<Vec<_>>().into_iter().collect()
+}
+
+/// Writes a file whose name came from an input. Whatever has that name is replaced, so a link leads nowhere else.
+pub fn write_in_folder(
+    folder: &Path,
+    name: &str,
+    produce: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>,
+) -> Result<()> {
+    let path = folder.join(name);
+    let write = || {
+        let draft = Draft::beside(&path)?;
+        fill(draft.file(), produce)?;
+        Ok(draft.publish(&path)?)
     };
+    write().map_err(|error: Error| error.in_file(&path.to_string_lossy()))
+}
+
+/// Writes text to standard output.
+pub fn print(text: &str) -> Result<()> {
+    write(Path::new("-"), |out| Ok(out.write_all(text.as_bytes())?))
+}
+
+fn fill(file: &File, produce: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
+    let mut out = BufWriter::with_capacity(64 << 10, file);
+    produce(&mut out)?;
+    Ok(out.flush()?)
+}
+
+/// Makes a folder, unless it exists.
+pub fn create_folder(path: &Path) -> Result<()> {
+    fs::create_dir_all(path).map_err(|error| Error::from(error).in_file(&path.to_string_lossy()))
+}
+
+fn write_to(path: &Path, produce: impl FnOnce(&mut (dyn Write + Send)) -> Result<()>) -> Result<()> {
+    let fill = |file: &File| fill(file, produce);
     if is_standard_stream(path) {
         progress::make_way_for_stdout();
         return fill(&io::stdout().as_fd().try_clone_to_owned()?.into());

@@ -5,9 +5,13 @@ mod colour;
 mod commands;
 mod draft;
 mod files;
+mod linker_inputs;
+mod linking;
 mod messages;
 mod options;
 mod progress;
+mod shims;
+mod table;
 
 use std::process::ExitCode;
 
@@ -15,6 +19,7 @@ use bitweld_ir::ir::LlvmVersion;
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 use messages::Outcome;
+use shims::Invocation;
 
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
@@ -50,14 +55,22 @@ fn version() -> &'static str {
 
 fn run() -> Outcome {
     progress::start();
+    let words = match Invocation::of(arguments::expand_response_files(std::env::args_os())?) {
+        Invocation::Shim(run) => return run_in_pool(None, false, run),
+        Invocation::Command(words) => words,
+    };
     let definition = Cli::command();
-    let words = arguments::prepare(&definition, std::env::args_os())?;
+    let words = arguments::prepare(&definition, words);
     let cli = Cli::from_arg_matches(&definition.try_get_matches_from(words)?)?;
     colour::choose(cli.color);
-    let pool = rayon::ThreadPoolBuilder::new().num_threads(cli.threads.map_or(0, usize::from)).stack_size(STACK_SIZE);
+    run_in_pool(cli.threads, cli.time, || cli.command.run())
+}
+
+fn run_in_pool(threads: Option<u16>, report_time: bool, command: impl FnOnce() -> Outcome + Send) -> Outcome {
+    let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from)).stack_size(STACK_SIZE);
     let pool = pool.build().map_err(|error| bitweld_ir::Error::new(format!("cannot start threads: {error}")))?;
-    let outcome = pool.install(|| cli.command.run());
-    progress::finish(cli.time);
+    let outcome = pool.install(command);
+    progress::finish(report_time);
     outcome
 }
 

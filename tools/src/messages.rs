@@ -3,6 +3,7 @@
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
+use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
 use bitweld_ir::Error;
@@ -66,6 +67,19 @@ pub fn warn(message: impl Display) {
 /// Says what the user asked to hear, as with `-v`.
 pub fn note(message: impl Display) {
     say("note", AnsiColor::Cyan, message);
+}
+
+static IS_VERBOSE: AtomicBool = AtomicBool::new(false);
+
+pub fn set_verbose(is_verbose: bool) {
+    IS_VERBOSE.store(is_verbose, Ordering::Relaxed);
+}
+
+/// Says what only `-v` shows.
+pub fn detail(message: impl Display) {
+    if IS_VERBOSE.load(Ordering::Relaxed) {
+        note(message);
+    }
 }
 
 fn say(level: &str, hue: AnsiColor, message: impl Display) {

@@ -164,12 +164,6 @@ struct Group<'a> {
     old_effects: Option<u64>,
 }
 
-/// The effects that are `access` at the locations that `applies` accepts, and nothing elsewhere.
-fn effects(access: usize, applies: impl Fn(usize) -> bool) -> u64 {
-    let locations = (0..memory::LOCATIONS.len()).filter(|&location| applies(location));
-    locations.fold(0, |effects, location| memory::with_access(effects, location, access))
-}
-
 impl<'a> Group<'a> {
     fn new(module: &'a Module, index: u64) -> Result<Self> {
         let index = match index {
@@ -222,20 +216,15 @@ impl<'a> Group<'a> {
     }
 
     fn add_flag(&mut self, code: u64) -> Result<()> {
-        const READ: usize = 1;
-        const WRITE: usize = 2;
-        let only = |names: &[&str]| effects(READ | WRITE, |location| names.contains(&memory::LOCATIONS[location]));
         let kind = AttributeKind::from_code(code);
-        let allowed = match (kind, code) {
-            _ if self.index != AttributeIndex::Function => None,
-            (Some(AttributeKind::ReadNone), _) => Some(0),
-            (Some(AttributeKind::ReadOnly), _) => Some(effects(READ, |_| true)),
-            (Some(AttributeKind::WriteOnly), _) => Some(effects(WRITE, |_| true)),
-            (_, retired::ARGMEM_ONLY) => Some(only(&["argmem"])),
-            (_, retired::INACCESSIBLEMEM_ONLY) => Some(only(&["inaccessiblemem"])),
-            (_, retired::INACCESSIBLEMEM_OR_ARGMEM_ONLY) => Some(only(&["argmem", "inaccessiblemem"])),
-            _ => None,
+        let keyword = match code {
+            retired::ARGMEM_ONLY => "argmemonly",
+            retired::INACCESSIBLEMEM_ONLY => "inaccessiblememonly",
+            retired::INACCESSIBLEMEM_OR_ARGMEM_ONLY => "inaccessiblemem_or_argmemonly",
+            _ => kind.map_or("", AttributeKind::keyword),
         };
+        let allowed = crate::version::upgrade::retired::memory_effects(keyword.as_bytes())
+            .filter(|_| self.index == AttributeIndex::Function);
         if let Some(allowed) = allowed {
             self.old_effects = Some(self.old_effects.unwrap_or(allowed) & allowed);
             return Ok(());

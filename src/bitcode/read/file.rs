@@ -19,11 +19,18 @@ pub fn is_bitcode(bytes: &[u8]) -> bool {
     bytes.starts_with(&MAGIC) || bytes.starts_with(&WRAPPER_MAGIC)
 }
 
+/// Whether what follows a block that is in no other is nothing, padding, or the next file.
+pub(crate) fn ends_stream(rest: &[u8]) -> bool {
+    rest.len() <= LONGEST_IGNORED_TAIL || rest[0] == 0 || is_bitcode(rest)
+}
+
 /// How much of a module is read, besides the function bodies.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Extent {
     /// The globals, with their initializers, and the module's assembly. No body can be loaded later.
     Symbols,
+    /// Those, and the summary.
+    Summary,
     /// Everything.
     Whole,
 }
@@ -44,6 +51,11 @@ impl BitcodeModule {
     /// Who wrote the module, such as `LLVM22.1.8`. Bitcode before LLVM 3.8 does not say.
     pub fn producer(&self) -> Option<&[u8]> {
         self.producer.as_deref()
+    }
+
+    /// The bitstream that the module is in, from its magic number on. Others that were joined to it may follow.
+    pub fn stream(&self) -> &Bytes {
+        &self.stream
     }
 
     /// The module's identification block and module block, as they are in the file.
@@ -91,10 +103,9 @@ pub fn producers(file: &Bytes) -> Vec<Vec<u8>> {
 #[cold]
 pub(super) fn name_producer(error: Error, producer: Option<&[u8]>) -> Error {
     let Some(producer) = producer else { return error };
-    let major = producer.strip_prefix(b"LLVM").and_then(|version| version.split(|&byte| byte == b'.').next());
-    let major = major.and_then(|major| str::from_utf8(major).ok()?.parse().ok());
+    let major = LlvmVersion::of_producer(producer);
     let producer = Escaped(&producer[..producer.len().min(100)]);
-    match major.map(LlvmVersion) > Some(LlvmVersion::NEWEST) {
+    match major > Some(LlvmVersion::NEWEST) {
         true => error.context(format!("bitcode from {producer} (bitweld knows up to {})", LlvmVersion::NEWEST)),
         false => error.context(format!("bitcode from {producer}")),
     }
@@ -154,7 +165,7 @@ impl Found {
         loop {
             let offset = (top_level.position() / 8) as usize;
             let rest = &bytes[offset..];
-            if rest.len() <= LONGEST_IGNORED_TAIL || rest[0] == 0 || is_bitcode(rest) {
+            if ends_stream(rest) {
                 return match identified {
                     None => Ok(offset),
                     Some(_) => Err(top_level.locate_here(Error::new("the file is cut short before a module"))),

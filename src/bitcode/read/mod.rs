@@ -12,12 +12,14 @@ mod globals;
 mod metadata;
 mod module;
 mod order;
+mod summary;
 mod tables;
 mod types;
 mod values;
 
-use file::NAMES;
 pub use file::{BitcodeModule, Extent, is_bitcode, modules, producers};
+pub(super) use file::{NAMES, ends_stream, unwrap};
+pub(super) use metadata::split_strings;
 
 use crate::Error;
 

@@ -6,13 +6,14 @@ use super::constants::{ConstantReader, ConstantScratch};
 use super::file::{BitcodeModule, Extent};
 use super::function::BodySource;
 use super::globals::GlobalReader;
+use super::summary;
 use super::tables::{BodyPlace, Tables};
 use super::types::TypeTable;
 use super::values::Numbering;
 use super::{NAMES, metadata, unknown};
 use crate::bitcode::codes::{block, bundle_tag, module as code, sync_scope};
 use crate::bitstream::read::{BlockInfo, BlockSpan, Entry, Record, Stream};
-use crate::ir::{Module, StringId};
+use crate::ir::{Module, ModuleHash, StringId};
 use crate::{Error, Result, bail};
 
 /// What is noted on the way through the module block, to be read once all globals and bodies are known.
@@ -24,7 +25,7 @@ struct Layout {
     symbol_table: Option<BlockSpan>,
     use_lists: Vec<BlockSpan>,
     summary: Option<BlockSpan>,
-    hash: Option<[u32; 5]>,
+    module_paths: Option<BlockSpan>,
 }
 
 struct ModuleReader<'a> {
@@ -44,7 +45,12 @@ pub(super) fn read(source: &BitcodeModule, module: Module, extent: Extent) -> Re
     };
     reader.scan(source)?;
     reader.finish_globals(source.span)?;
-    if extent == Extent::Symbols {
+    if let Some(span) = reader.layout.summary.filter(|_| extent != Extent::Symbols) {
+        let (stream, paths) = (reader.tables.stream(), reader.layout.module_paths);
+        reader.module.summary =
+            Some(summary::read(stream, span, paths, source.string_table().unwrap_or_default(), &reader.module)?);
+    }
+    if extent != Extent::Whole {
         return Ok(reader.module);
     }
     reader.read_annotations()?;
@@ -87,7 +93,7 @@ impl ModuleReader<'_> {
                 module.inline_asm.extend(fields.rest_as_bytes());
                 module.inline_asm.extend(module.inline_asm.last().filter(|&&last| last != b'\n').map(|_| b'\n'));
             }
-            code::HASH => self.layout.hash = Some(fields.take_array()?.map(|word| word as u32)),
+            code::HASH => module.hash = Some(ModuleHash { words: summary::hash(fields)?, is_kept: false }),
             // Dependent libraries have had no meaning since LLVM 3.3. The others only help to find things.
             code::DEPLIB | code::VSTOFFSET | code::METADATA_VALUES_UNUSED => {}
             _ if !self.layout.constants.is_empty() && code::name(record.code).is_some() => {
@@ -118,7 +124,7 @@ impl ModuleReader<'_> {
             block::VALUE_SYMTAB => layout.symbol_table = Some(span),
             block::USELIST => layout.use_lists.push(span),
             block::SUMMARY | block::FULL_LTO_SUMMARY => layout.summary = Some(span),
-            block::MODULE_STRTAB => {}
+            block::MODULE_STRTAB => layout.module_paths = Some(span),
             _ => return Ok(false),
         }
         Ok(true)
@@ -161,7 +167,6 @@ impl ModuleReader<'_> {
             let read = |record: &Record| super::function::read_use_list(record, tables.values.len(), 0).map(drop);
             tables.stream().read_records(span, read)?;
         }
-        let _ = (layout.summary, layout.hash);
         Ok(())
     }
 }

@@ -3,8 +3,10 @@
 use hashbrown::HashMap;
 
 use crate::bitcode::codes::{block, module_strtab, summary as code};
-use crate::bitcode::summary::{CFI_CODES, CONSTANT_CALL_CODES, Codec, Layouts, VIRTUAL_CALL_CODES, is_combined, version};
-use crate::bitstream::{BlockSpan, Fields, Record, Stream};
+use crate::bitcode::summary::{
+    CFI_CODES, CONSTANT_CALL_CODES, Codec, Layouts, VIRTUAL_CALL_CODES, is_combined, version,
+};
+use crate::bitstream::read::{BlockSpan, Fields, Record, Stream};
 use crate::ir::summary::{Allocation, Digest160, Entry, EntryKind, FunctionSummary, Summary, Symbol};
 use crate::ir::{GlobalId, Module, StringId};
 use crate::{Error, Result, bail};
@@ -28,7 +30,14 @@ pub(super) fn read(
     module: &Module,
 ) -> Result<Summary> {
     let mut reader = SummaryReader {
-        tables: Tables { module, strtab, version: 0, guids: HashMap::new(), stack_ids: Vec::new(), radix_tree: Vec::new() },
+        tables: Tables {
+            module,
+            strtab,
+            version: 0,
+            guids: HashMap::new(),
+            stack_ids: Vec::new(),
+            radix_tree: Vec::new(),
+        },
         summary: Summary::default(),
         module_indexes: HashMap::new(),
         pending: Box::default(),
@@ -108,7 +117,11 @@ impl SummaryReader<'_> {
                 fields.tables.guids.insert(id, guid);
                 summary.guids.push(guid);
             }
-            code::PERMODULE | code::PERMODULE_PROFILE | code::PERMODULE_RELBF | code::COMBINED | code::COMBINED_PROFILE => {
+            code::PERMODULE
+            | code::PERMODULE_PROFILE
+            | code::PERMODULE_RELBF
+            | code::COMBINED
+            | code::COMBINED_PROFILE => {
                 let kind = EntryKind::Function(std::mem::take(pending));
                 summary.entries.push(fields.definition(record.code, kind, &self.module_indexes)?);
             }
@@ -127,10 +140,16 @@ impl SummaryReader<'_> {
             },
             code::TYPE_TESTS => fields.items(None, &mut pending.type_tests, Decoder::number)?,
             found if VIRTUAL_CALL_CODES.contains(&found) => {
-                fields.items(None, &mut pending.virtual_calls[position_in(VIRTUAL_CALL_CODES)], Decoder::virtual_slot)?;
+                fields.items(
+                    None,
+                    &mut pending.virtual_calls[position_in(VIRTUAL_CALL_CODES)],
+                    Decoder::virtual_slot,
+                )?;
             }
             found if CONSTANT_CALL_CODES.contains(&found) => {
-                fields.constant_virtual_call(push_new(&mut pending.constant_virtual_calls[position_in(CONSTANT_CALL_CODES)]))?;
+                fields.constant_virtual_call(push_new(
+                    &mut pending.constant_virtual_calls[position_in(CONSTANT_CALL_CODES)],
+                ))?;
             }
             found if CFI_CODES.contains(&found) => {
                 fields.items(None, &mut summary.cfi_functions[position_in(CFI_CODES)], |fields, name| {

@@ -31,6 +31,17 @@ use numbering::Numbering;
 /// The version of the module block whose operands are relative and whose names are in a string table.
 const MODULE_VERSION: u64 = 2;
 
+/// A string table block on its own, as it stands at the top level of a file.
+pub(super) fn string_table_block(table: &[u8]) -> Vec<u8> {
+    let mut plan = Plan::default();
+    plan.top_level(block::STRTAB).add_blob(codes::strtab::BLOB, 0);
+    let mut out = Writer::new(&plan);
+    out.enter_block(block::STRTAB);
+    out.blob(codes::strtab::BLOB, &[], table.len(), |out| out.bytes(table));
+    out.end_block();
+    out.pieces().concat()
+}
+
 /// Writes a module whose bodies are loaded and that `version` can express.
 pub fn write(module: &Module, version: LlvmVersion, out: &mut (dyn Write + Send)) -> Result<()> {
     let (numbers, names) = rayon::join(|| Numbering::new(module), || StringTable::new(module));

@@ -75,6 +75,11 @@ impl Abbreviation {
     pub fn operands(&self) -> &[Operand] {
         &self.operands
     }
+
+    /// Where among a record's operands the array starts, if there is one.
+    pub fn array_start(&self) -> Option<usize> {
+        (self.operands.get(self.scalar_count) == Some(&Operand::Array)).then_some(self.scalar_count - 1)
+    }
 }
 
 /// What comes next in a block.
@@ -187,9 +192,21 @@ impl<'a> Block<'a> {
         self
     }
 
-    /// The abbreviations that the block has defined so far.
-    pub fn abbreviations(&self) -> &[Abbreviation] {
-        &self.defined
+    /// The bit offset at which the block ends, or the file if that comes first.
+    pub fn limit(&self) -> u64 {
+        self.limit
+    }
+
+    /// The abbreviation with this id.
+    #[inline]
+    pub fn abbreviation(&self, id: u32) -> Option<&Abbreviation> {
+        let index = id.checked_sub(FIRST_ABBREV)? as usize;
+        self.inherited.get(index).or_else(|| self.defined.get(index - self.inherited.len()))
+    }
+
+    /// The abbreviation that the block has defined last, with its id.
+    pub fn last_abbreviation(&self) -> Option<(usize, &Abbreviation)> {
+        Some((FIRST_ABBREV as usize + self.inherited.len() + self.defined.len() - 1, self.defined.last()?))
     }
 
     /// The blob of `record`, which is empty if it has none.
@@ -259,14 +276,10 @@ impl<'a> Block<'a> {
                 record.operands.iter_mut().for_each(|operand| *operand = cursor.vbr6());
                 code
             }
-            FIRST_ABBREV.. => {
-                let index = (record.abbreviation - FIRST_ABBREV) as usize;
-                match self.inherited.get(index).or_else(|| self.defined.get(index - self.inherited.len())) {
-                    Some(abbreviation) => self.abbreviated(&mut cursor, abbreviation, record),
-                    None => return self.frame(cursor, record),
-                }
-            }
-            _ => return self.frame(cursor, record),
+            id => match self.abbreviation(id) {
+                Some(abbreviation) => self.abbreviated(&mut cursor, abbreviation, record),
+                None => return self.frame(cursor, record),
+            },
         };
         if cursor.position() > self.limit {
             return Err(self.overrun(cursor, record.bit_offset));

@@ -9,6 +9,7 @@ use crate::ir::attribute_values::{
 use crate::ir::{
     Attribute, AttributeKind, AttributePlaces, AttributeSetId, AttributeShape, CallingConvention, StringId, TypeId,
 };
+use crate::version::upgrade::retired;
 
 fn row(rows: &[(&str, u64)], word: &[u8]) -> Option<u64> {
     rows.iter().find(|(keyword, _)| keyword.as_bytes() == word).map(|row| row.1)
@@ -16,28 +17,6 @@ fn row(rows: &[(&str, u64)], word: &[u8]) -> Option<u64> {
 
 fn position(keywords: &[&str], word: &[u8]) -> Option<usize> {
     keywords.iter().position(|keyword| !keyword.is_empty() && keyword.as_bytes() == word)
-}
-
-/// `memory(...)` with one access to the locations that `includes` accepts, and none to the others.
-fn effects(access: &str, includes: impl Fn(&str) -> bool) -> u64 {
-    let access = position(&memory::ACCESSES, access.as_bytes()).unwrap_or(0);
-    let locations = memory::LOCATIONS.iter().enumerate().filter(|(_, location)| includes(location));
-    locations.fold(0, |effects, (location, _)| memory::with_access(effects, location, access))
-}
-
-/// What one of the function attributes that `memory(...)` replaced in LLVM 16 allows.
-fn old_memory_effects(word: &[u8]) -> Option<u64> {
-    Some(match word {
-        b"readnone" => 0,
-        b"readonly" => effects("read", |_| true),
-        b"writeonly" => effects("write", |_| true),
-        b"argmemonly" => effects("readwrite", |location| location == "argmem"),
-        b"inaccessiblememonly" => effects("readwrite", |location| location == "inaccessiblemem"),
-        b"inaccessiblemem_or_argmemonly" => {
-            effects("readwrite", |location| matches!(location, "argmem" | "inaccessiblemem"))
-        }
-        _ => return None,
-    })
 }
 
 impl Parser<'_, '_> {
@@ -110,7 +89,7 @@ impl Parser<'_, '_> {
         }
         match self.token.kind {
             Kind::Word if AttributeKind::from_keyword(self.token.text).is_some() => {}
-            Kind::Word if old_memory_effects(self.token.text).is_some() => {}
+            Kind::Word if retired::memory_effects(self.token.text).is_some() => {}
             Kind::String | Kind::AttributeGroup => {}
             _ => return Ok(set),
         }
@@ -132,7 +111,7 @@ impl Parser<'_, '_> {
         loop {
             if allows_groups && self.at(Kind::AttributeGroup) {
                 grouped.extend_from_slice(module.attributes.get(self.attribute_group()));
-            } else if let Some(effects) = self.keyword(old_memory_effects) {
+            } else if let Some(effects) = self.keyword(retired::memory_effects) {
                 old_effects = Some(old_effects.unwrap_or(effects) & effects);
             } else if let Some(attribute) = self.attribute(AttributePlaces::FUNCTION, None)? {
                 attributes.push(attribute);
@@ -185,7 +164,16 @@ impl Parser<'_, '_> {
             AttributeShape::Flag => Attribute::Flag(kind),
             AttributeShape::Integer => Attribute::Integer(kind, self.attribute_number(kind)?),
             AttributeShape::Type => match pointee {
-                Some(pointee) if !self.at(Kind::OpenParen) => Attribute::Type(kind, pointee),
+                // These three are older than their types.
+                Some(pointee)
+                    if !self.at(Kind::OpenParen)
+                        && matches!(
+                            kind,
+                            AttributeKind::ByVal | AttributeKind::StructRet | AttributeKind::InAlloca
+                        ) =>
+                {
+                    Attribute::Type(kind, pointee)
+                }
                 _ => Attribute::Type(kind, self.parenthesized(Self::ty)?),
             },
             AttributeShape::Range => self.parenthesized(|parser| parser.range_attribute(kind))?,
@@ -284,11 +272,13 @@ impl Parser<'_, '_> {
             let covers = |word: &[u8], location: &str| {
                 location.as_bytes() == word || word == b"target_mem" && location.starts_with("target_mem")
             };
-            let mask = |word: &[u8]| effects("readwrite", |location| !word.is_empty() && covers(word, location));
+            let mask = |word: &[u8]| {
+                memory::effects(memory::READ | memory::WRITE, |location| !word.is_empty() && covers(word, location))
+            };
             let locations = self.labelled(|word| Some(mask(word)).filter(|&mask| mask != 0))?;
             let what = "a location such as `argmem:`, or `none`, `read`, `write` or `readwrite`";
             let access = self.expect_keyword(what, |word| position(&memory::ACCESSES, word))?;
-            let everywhere = effects(memory::ACCESSES[access], |_| true);
+            let everywhere = memory::effects(access, |_| true);
             result = match locations {
                 Some(locations) => result & !locations | everywhere & locations,
                 None if has_location => fail!(start, "the access to all other memory has to come first"),

@@ -8,9 +8,10 @@ use super::lexer::{Kind, Token};
 use super::parser::Parser;
 use super::symbols::Name;
 use crate::ir::{
-    AttributePlaces, AttributeSetId, Call, CallForm, ConstantKind, Flags, InlineAsm, Op, TailKind, TypeId, Value,
-    ValueKind,
+    Attribute, AttributeIndex, AttributeKind, AttributePlaces, AttributeSetId, Call, CallForm, ConstantKind, Flags,
+    InlineAsm, Op, TailKind, TypeId, Value, ValueKind,
 };
+use crate::version::upgrade::retired;
 
 /// A callee, some kinds of which need the type of the function, which may follow from the arguments.
 enum Callee<'a> {
@@ -32,14 +33,14 @@ impl<'a> Parser<'a, '_> {
         let type_start = self.token.start;
         let stated = self.type_or_void()?;
         let callee_start = self.token.start;
-        let callee = self.callee(callee_type)?;
+        let (callee_name, callee) = (self.token.text, self.callee(callee_type)?);
         if let Callee::InlineAsm(_) = callee {
             callee_type = TypeId::PTR;
         }
         self.push_operand(Value::immediate(0), callee_type, callee_start);
 
         let mut parts: SmallVec<[_; 16]> = smallvec![stated];
-        let mut forwards_arguments = false;
+        let (mut forwards_arguments, mut pointees) = (false, Vec::new());
         self.expect(Kind::OpenParen)?;
         self.list(Kind::CloseParen, |parser| {
             if tail == TailKind::MustTail && parser.eat_ellipsis()? {
@@ -47,6 +48,7 @@ impl<'a> Parser<'a, '_> {
                 return Ok(());
             }
             let ty = parser.ty()?;
+            pointees.extend(parser.pointee.map(|pointee| (parts.len() - 1, pointee)));
             parts.push(ty);
             sets.push(match ty {
                 TypeId::METADATA => AttributeSetId::EMPTY,
@@ -67,6 +69,9 @@ impl<'a> Parser<'a, '_> {
                 |index| if index == 0 { type_start } else { self.operand_place(index).1 },
             )?,
         };
+        if !pointees.is_empty() {
+            self.add_element_types(&callee, callee_name, &pointees, &mut sets);
+        }
         self.operands[0] = match callee {
             Callee::Value(value) => value,
             Callee::Undeclared(token) => self.undeclared_callee(&token, callee_type, function_type),
@@ -83,6 +88,28 @@ impl<'a> Parser<'a, '_> {
         let call =
             Call { form, tail, calling_convention, function_type, attributes: module.attributes.add_list(&sets) };
         Ok(Operation { flags, ..Op::Call(call).into() })
+    }
+
+    /// Says what the typed pointers among the arguments point to, where that is now needed.
+    fn add_element_types(
+        &self,
+        callee: &Callee<'_>,
+        name: &[u8],
+        pointees: &[(usize, TypeId)],
+        sets: &mut [AttributeSetId],
+    ) {
+        let (attributes, strings) = (&self.module.attributes, &self.module.strings);
+        let arguments: Vec<_> = match callee {
+            Callee::InlineAsm(asm) => retired::indirect_arguments(&strings[asm.constraints]).collect(),
+            _ => retired::element_typed_argument(name).into_iter().collect(),
+        };
+        for &(index, pointee) in pointees.iter().filter(|(index, _)| arguments.binary_search(index).is_ok()) {
+            let set = &mut sets[AttributeIndex::Parameter(index).position()];
+            // One that is spelled out comes later, and so counts.
+            let mut with_type =
+                [&[Attribute::Type(AttributeKind::ElementType, pointee)], attributes.get(*set)].concat();
+            *set = attributes.add_set(strings, &mut with_type);
+        }
     }
 
     fn callee(&mut self, ty: TypeId) -> Parsed<Callee<'a>> {

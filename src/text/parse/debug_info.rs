@@ -4,33 +4,45 @@ use num_bigint::BigInt;
 
 use super::findings::Parsed;
 use super::lexer::Kind;
+use super::old_debug_info::{OLD_MAIN_FLAG, old_flag};
 use super::parser::Parser;
-use crate::Escaped;
 use crate::ir::metadata::dwarf::{self, Names};
-use crate::ir::metadata::schema::{compile_unit, derived_type, enumerator, file, subprogram, subrange};
-use crate::ir::metadata::{Field, Metadata, NodeBuilder, NodeKind, Syntax};
+use crate::ir::metadata::schema::{
+    compile_unit, derived_type, enumerator, file, global_variable_expression, subprogram, subrange,
+};
+use crate::ir::metadata::{Field, Metadata, NodeBuilder, NodeId, NodeKind, Syntax};
 use crate::ir::{TypeId, Types};
 
 /// What is known about a node while its fields are parsed.
-struct Draft<'n> {
-    node: &'n mut NodeBuilder,
+pub(super) struct Draft<'n> {
+    pub node: &'n mut NodeBuilder,
+    /// Its id, unless it is spelled out within something else.
+    pub id: Option<NodeId>,
     fields: &'static [Field],
     /// A bit for each field that has been given.
     given: u64,
     /// The `spFlags:` that the fields which they replaced in LLVM 8 come to.
-    old_subprogram_flags: u64,
+    pub old_subprogram_flags: u64,
+    /// Whether it has a field that LLVM 7 no longer has.
+    pub has_old_fields: bool,
     has_negative_value: bool,
 }
 
 impl Draft<'_> {
+    #[inline]
+    fn bit(&self, field: &Field) -> u64 {
+        self.fields.iter().position(|other| other.storage == field.storage).map_or(0, |index| 1 << index)
+    }
+
+    #[inline]
     fn has(&self, field: &Field) -> bool {
-        self.fields.iter().position(|other| other.name == field.name).is_some_and(|index| self.given >> index & 1 == 1)
+        self.given & self.bit(field) != 0
     }
 }
 
 impl Parser<'_, '_> {
     /// `!DIKind(fields)`
-    pub fn specialized_node(&mut self, node: &mut NodeBuilder, distinct: bool) -> Parsed {
+    pub fn specialized_node(&mut self, node: &mut NodeBuilder, distinct: bool, id: Option<NodeId>) -> Parsed {
         let start = self.token.start;
         let Some(kind) = NodeKind::from_keyword(self.token.text) else {
             if self.token.text == b"DIArgList" {
@@ -54,6 +66,8 @@ impl Parser<'_, '_> {
             given: 0,
             old_subprogram_flags: dwarf::DISPFlagDefinition,
             has_negative_value: false,
+            has_old_fields: false,
+            id,
         };
         // Fields are usually in the order of the schema, so the search for each goes on from the last.
         let mut next = 0;
@@ -64,7 +78,12 @@ impl Parser<'_, '_> {
             let label = parser.token.text;
             let is_named = |&index: &usize| fields[index].name.as_bytes() == label;
             let Some(index) = (next..fields.len()).find(is_named).or_else(|| (0..next).find(is_named)) else {
-                return parser.irregular_field(&mut draft);
+                let label = parser.token;
+                parser.advance();
+                return match (kind, label.text) {
+                    (NodeKind::Generic, b"operands") => parser.node_operands(draft.node),
+                    _ => parser.old_field(&label, &mut draft),
+                };
             };
             if draft.given >> index & 1 == 1 {
                 fail!(parser.token.start, "this node already has `{}:`", fields[index].name);
@@ -73,6 +92,12 @@ impl Parser<'_, '_> {
             parser.advance();
             parser.field(&fields[index], &mut draft)
         })?;
+        // Until LLVM 6 an empty expression was left out.
+        if kind == NodeKind::GlobalVariableExpression && !draft.has(global_variable_expression::EXPR) {
+            let empty = self.module.nodes.add(NodeBuilder::expression([]).node());
+            draft.node.set_operand(global_variable_expression::EXPR, empty.into());
+            draft.given |= draft.bit(global_variable_expression::EXPR);
+        }
         let is_missing = |&(index, field): &(usize, &Field)| field.required && draft.given >> index & 1 == 0;
         if let Some((_, field)) = fields.iter().enumerate().find(is_missing) {
             fail!(start, "`!{}` needs the field `{}:`", kind.keyword(), field.name);
@@ -81,7 +106,7 @@ impl Parser<'_, '_> {
     }
 
     #[inline]
-    fn field(&mut self, field: &Field, draft: &mut Draft<'_>) -> Parsed {
+    pub fn field(&mut self, field: &Field, draft: &mut Draft<'_>) -> Parsed {
         let start = self.token.start;
         if !field.is_operand() {
             return self.integer_field(field.syntax).map(|value| draft.node.set_integer(field, value));
@@ -96,7 +121,13 @@ impl Parser<'_, '_> {
                 draft.has_negative_value = self.at(Kind::NegativeInteger) || self.token.text.starts_with(b"-");
                 self.wide_integer()?
             }
-            _ if !self.at_integer() => self.metadata_or_null()?,
+            _ if !self.at_integer() => {
+                let operand = self.metadata_or_null()?;
+                if operand.as_string().is_some() && field.name != "value" {
+                    self.symbols.findings().old_debug_info.has_type_identifiers = true;
+                }
+                operand
+            }
             Syntax::Size => self.unsigned(u64::MAX).map(|size| integer(self, size))?,
             Syntax::ExpressionBound => {
                 let node = NodeBuilder::expression([dwarf::DW_OP_consts, self.signed(i64::MIN, i64::MAX)? as u64]);
@@ -135,16 +166,18 @@ impl Parser<'_, '_> {
         }
     }
 
-    fn boolean(&mut self) -> Parsed<bool> {
+    pub fn boolean(&mut self) -> Parsed<bool> {
         self.expect_keyword("`true` or `false`", |word| matches!(word, b"true" | b"false").then(|| word == b"true"))
     }
 
     #[inline]
-    fn named_number(&mut self, names: &Names) -> Parsed<u64> {
+    pub fn named_number(&mut self, names: &Names) -> Parsed<u64> {
         if self.at_integer() {
             return self.unsigned(names.max);
         }
-        match self.keyword(|word| names.number(word)) {
+        match self.keyword(|word| {
+            names.number(word).or_else(|| old_flag(word).filter(|_| std::ptr::eq(names, &dwarf::DI_FLAGS)))
+        }) {
             Some(number) => Ok(number),
             None => self.expected(&format!("a number or a name such as `{}`", names.rows[1].0)),
         }
@@ -161,35 +194,18 @@ impl Parser<'_, '_> {
         Ok(Metadata::constant(module.big_integer(module.types.integer(bits.max(64) as u32), &number)))
     }
 
-    /// A field that the schema does not have.
-    fn irregular_field(&mut self, draft: &mut Draft<'_>) -> Parsed {
-        let (label, kind) = (self.token, draft.node.node().kind);
-        self.advance();
-        let mut set_flags =
-            |mask: u64, flags: u64| draft.old_subprogram_flags = draft.old_subprogram_flags & !mask | flags;
-        let mut flag =
-            |parser: &mut Self, flag: u64| parser.boolean().map(|is_set| set_flags(flag, flag * u64::from(is_set)));
-        match (kind, label.text) {
-            (NodeKind::Generic, b"operands") => self.node_operands(draft.node),
-            (NodeKind::Subprogram, b"isLocal") => flag(self, dwarf::DISPFlagLocalToUnit),
-            (NodeKind::Subprogram, b"isDefinition") => flag(self, dwarf::DISPFlagDefinition),
-            (NodeKind::Subprogram, b"isOptimized") => flag(self, dwarf::DISPFlagOptimized),
-            (NodeKind::Subprogram, b"virtuality") => {
-                self.named_number(&dwarf::VIRTUALITIES).map(|virtuality| set_flags(0, virtuality))
-            }
-            _ => fail!(label.start, "`!{}` has no field `{}:`", kind.keyword(), Escaped(label.text)),
-        }
-    }
-
     /// Applies the rules that concern several fields of the node at `start`.
     #[inline]
     fn finish_node(&self, start: usize, draft: &mut Draft<'_>) -> Parsed {
-        let (kind, distinct) = (draft.node.node().kind, draft.node.distinct);
+        let kind = draft.node.node().kind;
+        // LLVM 3.7 did not ask for `distinct`.
+        let distinct = draft.node.distinct || draft.has_old_fields;
         match kind {
             NodeKind::AssignId | NodeKind::CompileUnit if !distinct => {
                 fail!(start, "`!{}` has to be `distinct`", kind.keyword());
             }
             NodeKind::CompileUnit => {
+                draft.node.distinct = true;
                 let has_name = draft.has(compile_unit::SOURCE_LANGUAGE_NAME);
                 if has_name == draft.has(compile_unit::LANGUAGE) {
                     fail!(start, "`!DICompileUnit` needs either `language:` or `sourceLanguageName:`");
@@ -198,10 +214,21 @@ impl Parser<'_, '_> {
                 }
             }
             NodeKind::Subprogram => {
-                if !draft.has(subprogram::SP_FLAGS) {
-                    draft.node.set_integer(subprogram::SP_FLAGS, draft.old_subprogram_flags);
+                let node = draft.node.node();
+                let flags = node.integer(subprogram::FLAGS);
+                let mut own_flags = if draft.has(subprogram::SP_FLAGS) {
+                    node.integer(subprogram::SP_FLAGS)
+                } else {
+                    draft.old_subprogram_flags
+                };
+                if flags & OLD_MAIN_FLAG != 0 {
+                    draft.node.set_integer(subprogram::FLAGS, flags & !OLD_MAIN_FLAG);
+                    own_flags |= dwarf::DISPFlagMainSubprogram;
                 }
-                if !distinct && draft.node.node().integer(subprogram::SP_FLAGS) & dwarf::DISPFlagDefinition != 0 {
+                draft.node.set_integer(subprogram::SP_FLAGS, own_flags);
+                let is_definition = own_flags & dwarf::DISPFlagDefinition != 0;
+                draft.node.distinct |= is_definition;
+                if is_definition && !distinct {
                     fail!(start, "a `!DISubprogram` that is a definition has to be `distinct`");
                 }
             }

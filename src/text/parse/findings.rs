@@ -2,6 +2,7 @@
 
 use hashbrown::HashMap;
 
+use super::old_debug_info::OldDebugInfo;
 use super::use_lists::UseListOrder;
 use crate::ir::{StringId, TypeId};
 use crate::{Error, Place};
@@ -16,6 +17,10 @@ impl Failure {
     #[cold]
     pub fn new(offset: usize, message: impl Into<String>) -> Self {
         Failure(Box::new((offset, message.into())))
+    }
+
+    pub fn offset(&self) -> usize {
+        self.0.0
     }
 
     pub fn into_error(self, source: &[u8]) -> Error {
@@ -45,6 +50,7 @@ pub(super) struct Findings {
     /// Where each custom kind of attachment first occurs.
     pub attachment_kinds: HashMap<StringId, usize>,
     pub use_list_orders: Vec<UseListOrder>,
+    pub old_debug_info: OldDebugInfo,
 }
 
 impl Findings {
@@ -52,6 +58,12 @@ impl Findings {
         if self.failure.as_ref().is_none_or(|first| failure.0 < first.0) {
             self.failure = Some(failure);
         }
+    }
+
+    /// Forgets what would be found twice when nodes and globals are parsed again.
+    pub fn forget_contents(&mut self) {
+        self.use_list_orders.clear();
+        self.old_debug_info = OldDebugInfo::default();
     }
 
     pub fn note_undefined(&mut self, offset: usize) {

@@ -195,15 +195,29 @@ impl<'a> Parser<'a, '_> {
             fail!(start, "an alias cannot have {} linkage", global.linkage.keyword());
         }
         self.advance();
-        global.value_type = self.ty()?;
-        self.expect(Kind::Comma)?;
-        let start = self.token.start;
+        // LLVM 3.7 has no type before the target, since that is a typed pointer.
+        let first = self.token;
+        let stated = self.ty().ok().filter(|_| self.eat(Kind::Comma));
+        if stated.is_none() {
+            self.token = first;
+        }
+        let (start, mut pointee) = (self.token.start, None);
         let target = match self.token.word() {
             // These give their own type.
             b"bitcast" | b"getelementptr" | b"addrspacecast" | b"inttoptr" => self.constant_expression()?,
             _ => None,
         };
-        let target = target.map_or_else(|| self.typed_constant(), Ok)?;
+        let target = match target {
+            Some(target) => target,
+            None => self.ty().and_then(|ty| {
+                pointee = self.pointee;
+                self.constant(ty)
+            })?,
+        };
+        let Some(value_type) = stated.or(pointee).or(self.pointee) else {
+            fail!(start, "expected the type of the value and `,` before the target");
+        };
+        global.value_type = value_type;
         global.ty = module.type_of(target);
         if module.types.address_space(global.ty).is_none() {
             fail!(start, "expected a pointer, and found {}", self.type_name(global.ty));

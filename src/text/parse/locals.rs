@@ -109,7 +109,9 @@ impl<'a> Parser<'a, '_> {
             None if self.token.kind == Kind::LocalNumber => *locals.awaited.entry(number).or_insert_with(stand_in),
             None => *locals.named.entry(self.token.unescaped()).or_insert_with(stand_in),
         };
-        self.check_use(start, ty, local.ty)?;
+        if ty != local.ty && !self.adopt_type(local.value, ty) {
+            self.check_use(start, ty, local.ty)?;
+        }
         self.advance();
         Ok(local.value)
     }
@@ -146,6 +148,9 @@ impl<'a> Parser<'a, '_> {
             fail!(offset, "{} is already defined in this function", self.spelling(offset));
         };
         locals.forwards[index].definition = Some(value);
+        if earlier.ty == ty || self.adopt_type(value, earlier.ty) {
+            return Ok(());
+        }
         self.check_use(self.locals.forwards[index].first_use, earlier.ty, ty)
     }
 

@@ -74,11 +74,22 @@ impl Parser<'_, '_> {
         let start = self.token.start;
         let ty = self.ty()?;
         if !self.eat(Kind::Comma) {
-            return self.expected("`,` and a pointer after the type that is loaded");
+            return self.expected_pointer_after_type();
         }
         self.operand()?;
         let access = self.access(start, ty, volatile, atomic.then_some(&[Release, AcquireRelease]))?;
         Ok(Operation::typed(Op::Load(access), ty))
+    }
+
+    #[cold]
+    fn expected_pointer_after_type<T>(&self) -> Parsed<T> {
+        if self.pointee.is_some() {
+            fail!(
+                self.token.start,
+                "a pointer with no type before it is the syntax of LLVM 3.6, and text is read from 3.7 on"
+            );
+        }
+        self.expected("`,` and a pointer")
     }
 
     pub fn store(&mut self) -> Parsed<Operation> {
@@ -131,7 +142,7 @@ impl Parser<'_, '_> {
         let start = self.token.start;
         let source_type = self.ty()?;
         if !self.eat(Kind::Comma) {
-            return self.expected("`,` and a pointer after the type that is indexed");
+            return self.expected_pointer_after_type();
         }
         self.operand()?;
         while self.eat_inner_comma() {

@@ -3,7 +3,7 @@
 use super::findings::Parsed;
 use super::lexer::Kind;
 use super::parser::Parser;
-use crate::ir::metadata::{Metadata, NamedMetadata, NodeBuilder, NodeKind};
+use crate::ir::metadata::{Metadata, NamedMetadata, NodeBuilder, NodeId, NodeKind};
 use crate::ir::{MetadataOperand, TypeId, Value};
 
 impl Parser<'_, '_> {
@@ -19,7 +19,7 @@ impl Parser<'_, '_> {
                 fail!(name.start, "!{} is already defined", name.number);
             }
             let distinct = self.eat_word("distinct");
-            self.node_contents(&mut node, distinct)?;
+            self.node_contents(&mut node, distinct, Some(id))?;
             writer.set(id, node.node());
             position += 1;
         }
@@ -47,9 +47,9 @@ impl Parser<'_, '_> {
 
     /// A node that is spelled out.
     #[inline]
-    fn node_contents(&mut self, node: &mut NodeBuilder, distinct: bool) -> Parsed {
+    fn node_contents(&mut self, node: &mut NodeBuilder, distinct: bool, id: Option<NodeId>) -> Parsed {
         if self.at(Kind::MetadataName) {
-            return self.specialized_node(node, distinct);
+            return self.specialized_node(node, distinct, id);
         } else if !self.eat(Kind::Exclaim) {
             return self.expected("a metadata node");
         }
@@ -79,14 +79,19 @@ impl Parser<'_, '_> {
     #[inline(never)]
     fn inline_node(&mut self) -> Parsed<Metadata> {
         let mut node = NodeBuilder::new(NodeKind::Tuple);
-        self.node_contents(&mut node, false)?;
+        self.node_contents(&mut node, false, None)?;
         Ok(self.module.nodes.add(node.node()).into())
     }
 
     #[cold]
     fn undefined_node(&self) -> Metadata {
         self.symbols.findings().note_undefined(self.token.start);
-        self.module.nodes.tuple(&[])
+        (*self.symbols.unknown_node.get_or_init(|| {
+            let mut node = NodeBuilder::tuple(&[]);
+            node.distinct = true;
+            self.module.nodes.add(node.node())
+        }))
+        .into()
     }
 
     /// Whether what comes next starts with `!`.

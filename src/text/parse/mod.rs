@@ -12,6 +12,7 @@ mod attributes;
 mod body;
 mod calls;
 mod debug_info;
+mod diagnosis;
 mod expressions;
 mod findings;
 mod globals;
@@ -22,6 +23,7 @@ mod locals;
 mod memory;
 mod metadata;
 mod numbers;
+mod old_debug_info;
 mod outline;
 mod passes;
 mod search;
@@ -51,9 +53,9 @@ pub struct ParseOptions {
 pub fn parse(text: &[u8], name: &str, options: ParseOptions, strings: Strings) -> Result<Module> {
     let outline = Outline::of(text);
     let mut module = Module::with_strings(strings);
-    module.source_filename = name.into();
+    (module.name, module.source_filename) = (name.into(), name.into());
     let symbols = Symbols { source: text, allow_incomplete_ir: options.allow_incomplete_ir, ..Symbols::default() };
     let mut passes = Passes { outline: &outline, module, symbols };
     passes.run();
-    passes.finish().map_err(|failure| failure.into_error(text))
+    passes.finish().map_err(|failure| diagnosis::diagnose(text, failure).into_error(text))
 }

@@ -138,7 +138,8 @@ fn float_bits(text: &str, format: FloatKind) -> Option<u128> {
         // The low word comes first.
         (("L", digits), FloatKind::Fp128) | (("M", digits), FloatKind::PpcFp128) if !digits.is_empty() => {
             let (low, high) = digits.split_at_checked(16).unwrap_or(("", digits));
-            Some(word(high)? << 64 | word(low)?)
+            // LLVM ignores any further digits.
+            Some(word(high.get(..16).unwrap_or(high))? << 64 | word(low)?)
         }
         _ => narrow(u64::from_str_radix(digits, 16).ok()?, format),
     }

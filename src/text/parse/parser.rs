@@ -330,7 +330,13 @@ impl<'a, 'm> Parser<'a, 'm> {
     #[inline]
     pub fn result_type(&self, op: Op, stated: TypeId, first: usize, offset: usize) -> Parsed<TypeId> {
         let places = &self.operand_places[first..];
-        self.module.result_type(op, stated, &self.operands[first..], |index| places[index].0).map_err(|mismatch| {
+        self.module.result_type(op, stated, &self.operands[first..], |index| places[index].0).or_else(|mismatch| {
+            let types: Vec<_> = places.iter().map(|place| place.0).collect();
+            if let Some(Some(ty)) =
+                self.symbols.allow_incomplete_ir.then(|| self.unchecked_result_type(op, stated, &types))
+            {
+                return Ok(ty);
+            }
             let offset = mismatch.operand.and_then(|index| places.get(index)).map_or(offset, |place| place.1);
             let message = match (op, mismatch.found) {
                 (Op::Cast(_), Some(from)) => {
@@ -338,7 +344,7 @@ impl<'a, 'm> Parser<'a, 'm> {
                 }
                 _ => format!("in `{}`: {}", op.keyword(), mismatch.message(|ty| self.type_name(ty))),
             };
-            Failure::new(offset, message)
+            Err(Failure::new(offset, message))
         })
     }
 

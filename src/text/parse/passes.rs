@@ -37,7 +37,13 @@ impl<'a> Passes<'a> {
         if self.declare_undefined_globals() {
             self.contents();
         }
+        if self.symbols.allow_incomplete_ir {
+            self.drop_unknown_references();
+        }
         self.use_list_orders();
+        if self.findings().failure.is_none() {
+            self.upgrade_debug_info();
+        }
         super::summary::parse_summary(self);
         let mut kinds: Vec<_> = self.findings().attachment_kinds.drain().collect();
         kinds.sort_unstable_by_key(|&(_, first_use)| first_use);

@@ -54,6 +54,8 @@ pub(super) struct Symbols<'a> {
     pub labels: Vec<OnceLock<Box<Labels>>>,
     pub attribute_groups: HashMap<u32, AttributeSetId>,
     pub nodes: NodeNumbers,
+    /// Stands in for every node that is not defined.
+    pub unknown_node: OnceLock<NodeId>,
     pub findings: Mutex<Findings>,
 }
 

@@ -139,9 +139,22 @@ impl Parser<'_, '_> {
     }
 
     fn check_parts(&self, start: usize, kind: TypeKind, parts: &Parts) -> Parsed {
-        self.module
-            .check_type(kind, &parts.types)
-            .map_err(|mismatch| self.mismatch(mismatch.operand.map_or(start, |index| parts.offsets[index]), mismatch))
+        self.check_type(kind, &parts.types, |index| index.map_or(start, |index| parts.offsets[index]))
+    }
+
+    /// Checks a type before it is added. `offset_of` gives the position of a part, or else of the whole.
+    fn check_type(&self, kind: TypeKind, parts: &[TypeId], offset_of: impl Fn(Option<usize>) -> usize) -> Parsed {
+        match self.module.check_type(kind, parts) {
+            // In incomplete IR, a struct may be opaque only because its definition is missing.
+            Err(mismatch)
+                if !(self.symbols.allow_incomplete_ir
+                    && mismatch.found.is_some_and(|ty| self.module.types.is_struct(ty))
+                    && matches!(kind, TypeKind::Function { .. })) =>
+            {
+                Err(self.mismatch(offset_of(mismatch.operand), mismatch))
+            }
+            _ => Ok(()),
+        }
     }
 
     fn checked_type(&self, start: usize, kind: TypeKind, parts: &Parts) -> Parsed<TypeId> {
@@ -226,8 +239,7 @@ impl Parser<'_, '_> {
     /// The function type with these result and parameter types, which stand at `offsets`.
     pub fn signature(&self, parts: &[TypeId], vararg: bool, offset_of: impl Fn(usize) -> usize) -> Parsed<TypeId> {
         let (kind, types) = (TypeKind::Function { vararg }, &self.module.types);
-        let checked = self.module.check_type(kind, parts);
-        checked.map_err(|mismatch| self.mismatch(offset_of(mismatch.operand.unwrap_or(0)), mismatch))?;
+        self.check_type(kind, parts, |index| offset_of(index.unwrap_or(0)))?;
         let ty = types.add(kind, parts);
         self.check_depth(offset_of(0), types.depth(ty)).map(|()| ty)
     }

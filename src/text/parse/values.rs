@@ -84,7 +84,8 @@ impl<'a> Parser<'a, '_> {
     fn other_constant(&mut self, ty: TypeId) -> Parsed<Value> {
         let (module, start) = (self.module, self.token.start);
         let kind = module.types.kind(ty);
-        let has_values = module.types.is_first_class(ty) && ty != TypeId::LABEL;
+        let is_unknown = self.symbols.allow_incomplete_ir && module.types.is_struct(ty);
+        let has_values = is_unknown || module.types.is_first_class(ty) && ty != TypeId::LABEL;
         let value = match (self.token.kind, self.token.text) {
             (Kind::Word, b"true" | b"false") if ty == TypeId::I1 => {
                 self.word_constant(ty, (self.token.text[0] == b't').into())
@@ -173,6 +174,7 @@ impl<'a> Parser<'a, '_> {
         match module.types.member_count(ty) {
             Some(wanted) if wanted == count => {}
             Some(wanted) => fail!(start, "{} has {wanted} members, and this constant has {count}", self.type_name(ty)),
+            None if self.symbols.allow_incomplete_ir => {}
             None => fail!(start, "{} is opaque, so it has no constants", self.type_name(ty)),
         }
         let value = if element_size.is_some() {

@@ -9,11 +9,13 @@ mod branch_protection;
 mod callbr;
 mod constant_expressions;
 mod data_layout;
+pub(crate) mod debug_links;
 mod globals;
 mod instruction_metadata;
 mod intrinsics;
 mod module_flags;
 mod objc;
+pub(crate) mod retired;
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -77,9 +79,7 @@ pub fn upgrade(module: &mut Module, format: Format) -> Result<()> {
 
 /// Whether LLVM 22 or later wrote the module, which then holds nothing that their verifier would refuse.
 fn is_from_current_release(module: &Module) -> bool {
-    let version = module.producer.as_deref().and_then(|producer| producer.strip_prefix(b"LLVM")).unwrap_or_default();
-    let major = version.split(|&byte| byte == b'.').next().and_then(|digits| str::from_utf8(digits).ok()?.parse().ok());
-    major.map(LlvmVersion) >= Some(LlvmVersion::CURRENT)
+    module.producer.as_deref().and_then(LlvmVersion::of_producer) >= Some(LlvmVersion::CURRENT)
 }
 
 /// Whether any constant may have to become instructions, or to leave a `callbr`.

@@ -1,30 +1,54 @@
 //! The subcommands, a file each.
 
-mod assemble;
-mod completions;
-mod disassemble;
-mod man;
-mod verify;
-
 use crate::messages::Outcome;
 
-#[derive(clap::Subcommand)]
-pub enum Command {
-    As(assemble::Args),
-    Dis(disassemble::Args),
-    Verify(verify::Args),
-    Completions(completions::Args),
-    Man(man::Args),
+macro_rules! commands {
+    ($($name:ident in $module:ident;)*) => {
+        #[derive(clap::Subcommand)]
+        pub enum Command {
+            $($name($module::Args),)*
+        }
+
+        impl Command {
+            pub fn run(self) -> Outcome {
+                match self {
+                    $(Command::$name(args) => args.run(),)*
+                }
+            }
+        }
+    };
 }
 
-impl Command {
-    pub fn run(self) -> Outcome {
-        match self {
-            Command::As(args) => args.run(),
-            Command::Dis(args) => args.run(),
-            Command::Verify(args) => args.run(),
-            Command::Completions(args) => args.run(),
-            Command::Man(args) => args.run(),
-        }
-    }
+mod assemble;
+mod cat;
+mod completions;
+mod disassemble;
+mod dump;
+mod extract;
+mod install_shims;
+mod link;
+mod lto;
+mod man;
+mod nm;
+mod offload;
+mod split;
+mod strip;
+mod verify;
+
+commands! {
+    As in assemble;
+    Dis in disassemble;
+    Verify in verify;
+    Link in link;
+    Lto in lto;
+    Offload in offload;
+    InstallShims in install_shims;
+    Nm in nm;
+    Dump in dump;
+    Extract in extract;
+    Strip in strip;
+    Split in split;
+    Cat in cat;
+    Completions in completions;
+    Man in man;
 }

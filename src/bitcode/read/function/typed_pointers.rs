@@ -6,20 +6,7 @@ use super::FunctionReader;
 use super::operands::Head;
 use crate::Result;
 use crate::ir::{Attribute, AttributeIndex, AttributeKind, AttributeListId, ConstantKind, Op, Value};
-
-/// The intrinsics that need `elementtype` on an argument, by the start of their name.
-const ELEMENT_TYPED: [(&str, usize); 10] = [
-    ("llvm.preserve.array.access.index", 0),
-    ("llvm.preserve.struct.access.index", 0),
-    ("llvm.aarch64.ldaxr", 0),
-    ("llvm.aarch64.ldxr", 0),
-    ("llvm.aarch64.stlxr", 1),
-    ("llvm.aarch64.stxr", 1),
-    ("llvm.arm.ldaex", 0),
-    ("llvm.arm.ldrex", 0),
-    ("llvm.arm.stlex", 1),
-    ("llvm.arm.strex", 1),
-];
+use crate::version::upgrade::retired;
 
 impl FunctionReader<'_> {
     /// The type that the file means for the result of the instruction whose operands have been pushed and checked.
@@ -57,19 +44,9 @@ impl FunctionReader<'_> {
         let module = self.module;
         let mut arguments = Vec::new();
         if let Some(id) = callee.as_global() {
-            let name = module.name_of(id);
-            let matches = |start: &str| matches!(name.strip_prefix(start.as_bytes()), Some([] | [b'.', ..]));
-            if name.starts_with(b"llvm.") {
-                arguments.extend(ELEMENT_TYPED.iter().find(|(start, _)| matches(start)).map(|&(_, index)| index));
-            }
+            arguments.extend(retired::element_typed_argument(module.name_of(id)));
         } else if let Some(ConstantKind::InlineAsm(asm)) = module.constant(callee).map(|callee| callee.kind) {
-            let constraints = module.strings[asm.constraints].split(|&byte| byte == b',');
-            let is_indirect = constraints.filter_map(|constraint| match constraint {
-                [b'*', ..] | [b'=', b'*', ..] => Some(true),
-                [] | [b'=' | b'~' | b'!', ..] => None,
-                _ => Some(false),
-            });
-            arguments.extend(is_indirect.enumerate().filter_map(|(index, is_indirect)| is_indirect.then_some(index)));
+            arguments.extend(retired::indirect_arguments(&module.strings[asm.constraints]));
         }
         for index in arguments {
             let place = AttributeIndex::Parameter(index);

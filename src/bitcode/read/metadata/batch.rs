@@ -4,13 +4,13 @@ use std::sync::LazyLock;
 
 use super::super::values::{Numbering, integer_type, wide_integer};
 use super::super::{undefined, unknown};
-use super::legacy::OldLinks;
 use super::old_layouts;
 use crate::bitcode::codes::{block, metadata as code};
 use crate::bitstream::read::{Fields, Record, Stream};
 use crate::ir::metadata::schema::{compile_unit, enumerator, fixed_point_type, subprogram};
 use crate::ir::metadata::{Field, Metadata, Node, NodeKind, NodeWriter, Storage, Syntax, dwarf};
 use crate::ir::{Module, TypeId, Value};
+use crate::version::upgrade::debug_links::OldLinks;
 use crate::{Error, Result, bail};
 
 /// One word of a node, and the bits of the record that it is taken from.

@@ -5,7 +5,7 @@
 
 mod batch;
 mod index;
-mod legacy;
+
 mod old_layouts;
 
 use rayon::prelude::*;
@@ -19,6 +19,7 @@ use crate::bitcode::codes::{block, metadata as code};
 use crate::bitstream::read::{Block, BlockSpan, Cursor, Fields, Record};
 use crate::ir::metadata::{Attachment, AttachmentKind, Metadata, NamedMetadata, NodeId};
 use crate::ir::{MetadataOperand, Module, Span, TypeId, Value};
+use crate::version::upgrade::debug_links;
 use crate::{Error, Result, bail};
 
 /// With fewer strings than this, threads cost more than they save.
@@ -50,6 +51,21 @@ pub(super) struct Locals<'a> {
 /// The local value or argument list that a number plus one refers to.
 pub(super) fn find_local(operands: &[(u64, MetadataOperand)], reference: u64) -> Option<MetadataOperand> {
     operands.binary_search_by_key(&reference, |entry| entry.0).ok().map(|index| operands[index].1)
+}
+
+/// The strings of the record `[count, offset]`, whose blob has their lengths as VBR6, and from `offset` on their bytes.
+pub(crate) fn split_strings<'a>(
+    mut fields: Fields<'_>,
+    blob: &'a [u8],
+) -> Result<impl ExactSizeIterator<Item = Result<&'a [u8]>> + use<'a>> {
+    let [count, offset] = fields.take_array()?;
+    let parts = blob.split_at_checked(offset as usize).filter(|(lengths, _)| count <= lengths.len() as u64 * 8 / 6);
+    let Some((lengths, mut characters)) = parts else { bail!("the lengths of the strings are not all there") };
+    let mut cursor = Cursor::new(lengths, 0);
+    Ok((0..count as usize).map(move |_| match characters.split_off(..cursor.vbr6() as usize) {
+        Some(string) if !cursor.has_failed() => Ok(string),
+        _ => Err(Error::new("the strings are longer than their blob")),
+    }))
 }
 
 /// A reader of blocks of metadata.
@@ -125,21 +141,13 @@ impl MetadataReader<'_, '_> {
         true
     }
 
-    /// `[count, offset]`, and a blob with the lengths as VBR6, and from `offset` on the characters.
-    fn read_strings(&mut self, mut fields: Fields<'_>, blob: &[u8]) -> Result<()> {
-        let [count, offset] = fields.take_array()?;
-        let parts = blob.split_at_checked(offset as usize).filter(|(lengths, _)| count <= lengths.len() as u64 * 8 / 6);
-        let Some((lengths, mut characters)) = parts else { bail!("the lengths of the strings are not all there") };
-        let mut cursor = Cursor::new(lengths, 0);
-        let mut next = || match characters.split_off(..cursor.vbr6() as usize) {
-            Some(string) if !cursor.has_failed() => Ok(string),
-            _ => Err(Error::new("the strings are longer than their blob")),
-        };
+    fn read_strings(&mut self, fields: Fields<'_>, blob: &[u8]) -> Result<()> {
+        let mut strings = split_strings(fields, blob)?;
         let intern = |string: &[u8]| Metadata::from(self.module.strings.intern(string));
-        if count as usize <= STRINGS_PER_TASK {
-            return (0..count).try_for_each(|_| next().map(|string| self.table.local.push(intern(string))));
+        if strings.len() <= STRINGS_PER_TASK {
+            return strings.try_for_each(|string| string.map(|string| self.table.local.push(intern(string))));
         }
-        let strings = (0..count).map(|_| next()).collect::<Result<Vec<_>>>()?;
+        let strings = strings.collect::<Result<Vec<_>>>()?;
         self.table.local.par_extend(strings.into_par_iter().with_min_len(STRINGS_PER_TASK).map(intern));
         Ok(())
     }
@@ -227,7 +235,7 @@ pub(super) fn read_module_level(module: &mut Module, tables: &mut Tables, spans:
         read_postponed(module, tables, record, &mut name).map_err(|error| locate(error, tables))?;
     }
     merge_equal_names(module);
-    legacy::upgrade(module, &tables.metadata, &batch.old);
+    debug_links::upgrade(module, &tables.metadata, &batch.old);
     Ok(())
 }
 

@@ -10,6 +10,7 @@ use crate::bitstream::read::Fields;
 use crate::ir::metadata::schema::{composite_type, derived_type, enumerator, imported_entity, subprogram, subrange};
 use crate::ir::metadata::{NodeKind, dwarf};
 use crate::ir::{Module, TypeId};
+use crate::version::upgrade::retired;
 
 /// Changes `slots`, of which there is at least one, if they have an old layout. What has no place in the new one is
 /// noted in `batch`, for the node whose number plus one is `reference`.
@@ -115,41 +116,12 @@ fn global_variable(batch: &mut Batch, slots: &mut [u64], reference: usize) -> Re
     Ok(())
 }
 
-#[allow(non_upper_case_globals)]
 fn expression(batch: &mut Batch, slots: &mut Vec<u64>) -> Result<()> {
-    use dwarf::{DW_OP_LLVM_fragment, DW_OP_bit_piece, DW_OP_constu, DW_OP_deref, DW_OP_minus, DW_OP_plus};
-    let mut elements = slots.split_off(1);
-    let version = slots[0] >> 1;
+    let (elements, version) = (slots.split_off(1), slots[0] >> 1);
     if version > 3 {
         return Err(unknown("version of DIExpression", version));
     }
-    if let (0, [.., last @ DW_OP_bit_piece, _, _]) = (version, elements.as_mut_slice()) {
-        *last = DW_OP_LLVM_fragment;
-    }
-    // A leading `DW_OP_deref` used to be applied last.
-    if version < 2 {
-        batch.old.has_old_expressions = true;
-        let fragment_len = if matches!(elements[..], [.., DW_OP_LLVM_fragment, _, _]) { 3 } else { 0 };
-        let end = elements.len() - fragment_len;
-        if let operations @ [DW_OP_deref, ..] = &mut elements[..end] {
-            operations.rotate_left(1);
-        }
-    }
-    // Addition and subtraction used to have an argument.
-    let mut rest = elements.as_slice();
-    while let Some(&operation) = rest.split_off_first() {
-        let argument_count = match operation {
-            DW_OP_constu | DW_OP_minus | DW_OP_plus => 1,
-            DW_OP_LLVM_fragment => 2,
-            _ => 0,
-        };
-        slots.push(match operation {
-            DW_OP_plus => dwarf::DW_OP_plus_uconst,
-            DW_OP_minus => DW_OP_constu,
-            _ => operation,
-        });
-        slots.extend_from_slice(rest.split_off(..argument_count.min(rest.len())).unwrap_or_default());
-        slots.extend((operation == DW_OP_minus).then_some(DW_OP_minus));
-    }
+    batch.old.has_old_expressions |= version < 2;
+    slots.extend(retired::expression(version, elements));
     Ok(())
 }

@@ -10,15 +10,17 @@ use crate::ir::metadata::{Attachment, Field, FixedKind, Metadata, NodeBuilder, N
 
 /// What old records held that today's nodes have no field for. Nodes and operands are numbers plus one.
 #[derive(Default)]
-pub(in crate::bitcode::read) struct OldLinks {
+pub(crate) struct OldLinks {
     /// Until LLVM 3.9 a type with an identifier was referred to by that string.
-    pub(super) identified_types: Vec<usize>,
+    pub identified_types: Vec<usize>,
     /// Until LLVM 3.9 a unit listed its subprograms.
-    pub(super) unit_subprograms: Vec<(usize, u64)>,
+    pub unit_subprograms: Vec<(usize, u64)>,
     /// Until LLVM 3.8 a subprogram named its function.
-    pub(super) subprogram_functions: Vec<(usize, u64)>,
+    pub subprogram_functions: Vec<(usize, u64)>,
     /// Until LLVM 4 a global variable named its global, or its constant value.
-    pub(super) variable_values: Vec<(usize, u64)>,
+    pub variable_values: Vec<(usize, u64)>,
+    /// Whether a unit may list variables with no expression even if none has a value.
+    pub has_bare_variables: bool,
     /// Whether there was an expression from before LLVM 5.
     pub has_old_expressions: bool,
 }
@@ -34,7 +36,7 @@ impl OldLinks {
 }
 
 /// Brings the module-level nodes, which `table` numbers, into today's form.
-pub(super) fn upgrade(module: &mut Module, table: &[Metadata], old: &OldLinks) {
+pub(crate) fn upgrade(module: &mut Module, table: &[Metadata], old: &OldLinks) {
     let at = |reference: u64| table.get(reference as usize).copied().unwrap_or_default();
     if !old.identified_types.is_empty() {
         resolve_type_identifiers(module, table, &old.identified_types);
@@ -60,7 +62,7 @@ pub(super) fn upgrade(module: &mut Module, table: &[Metadata], old: &OldLinks) {
     let mut units = module.named_metadata_operands(b"llvm.dbg.cu").to_vec();
     let mut seen = HashSet::new();
     units.retain(|&unit| seen.insert(unit));
-    if !old.variable_values.is_empty() {
+    if old.has_bare_variables || !old.variable_values.is_empty() {
         wrap_variables(module, &units);
     }
     units.iter().for_each(|&unit| move_local_imports(module, unit));

@@ -1,0 +1,80 @@
+//! Removing the debug info that only removed globals used.
+
+use hashbrown::HashSet;
+use rayon::prelude::*;
+
+use crate::ir::metadata::schema::{compile_unit, global_variable_expression, subprogram};
+use crate::ir::metadata::{FixedKind, Metadata, NodeId, Nodes, dwarf};
+use crate::ir::{Global, Module};
+
+const UNITS: &[u8] = b"llvm.dbg.cu";
+
+/// Takes the variables that are gone out of their compile units, and drops the units that describe nothing any more.
+///
+/// All other debug info hangs on what it describes, and so goes with it.
+pub fn strip_dead_debug_info(module: &mut Module) {
+    let debug_attachments = |(_, global): (_, &Global)| -> Vec<_> {
+        global.attachments.iter().filter(|found| found.kind == FixedKind::Dbg.into()).map(|found| found.node).collect()
+    };
+    let attached: HashSet<_> = module.globals.iter().flat_map(debug_attachments).collect();
+    let (nodes, units) = (&module.nodes, module.named_metadata_operands(UNITS).to_vec());
+    let mut live: HashSet<_> =
+        attached.iter().filter_map(|&node| nodes.resolve(node)).map(|node| node.operand(subprogram::UNIT)).collect();
+    live.extend(units.iter().filter(|unit| unit.as_node().is_some_and(|id| keep_live_variables(nodes, id, &attached))));
+    if units.iter().all(|unit| live.contains(unit)) {
+        return;
+    }
+    let is_reached = reached_nodes(module, live);
+    for list in module.named_metadata.iter_mut().filter(|list| &module.strings[list.name] == UNITS) {
+        list.operands.retain(|unit| unit.as_node().is_some_and(|id| is_reached[id.index()]));
+    }
+}
+
+/// Shortens a unit's list of variables, and says whether any is left.
+fn keep_live_variables(nodes: &Nodes, unit: NodeId, attached: &HashSet<Metadata>) -> bool {
+    let listed = nodes.resolve(nodes.get(unit).operand(compile_unit::GLOBALS)).map_or(&[][..], |list| list.operands());
+    let live: Vec<_> =
+        listed.iter().copied().filter(|entry| attached.contains(entry) || is_constant(nodes, *entry)).collect();
+    if live.len() < listed.len() {
+        let mut changed = nodes.get(unit).to_builder();
+        changed.set_operand(compile_unit::GLOBALS, nodes.tuple(&live));
+        nodes.writer().set(unit, changed.node());
+    }
+    !live.is_empty()
+}
+
+/// Whether a variable has its value in the debug info, and so needs no global.
+fn is_constant(nodes: &Nodes, entry: Metadata) -> bool {
+    let expression =
+        nodes.resolve(entry).and_then(|entry| nodes.resolve(entry.operand(global_variable_expression::EXPR)));
+    matches!(
+        expression.and_then(|expression| expression.elements().next()),
+        Some(dwarf::DW_OP_constu | dwarf::DW_OP_consts)
+    )
+}
+
+/// By node, whether anything but the list of units leads to it.
+fn reached_nodes(module: &mut Module, live_units: HashSet<Metadata>) -> Vec<bool> {
+    let of_global = |global: &mut Global| {
+        let mut used: Vec<_> = global.attachments.iter().map(|attachment| attachment.node).collect();
+        global.body_mut().into_iter().for_each(|body| body.for_each_metadata_mut(|node| used.push(*node)));
+        used.retain(|node| node.as_node().is_some());
+        used.dedup();
+        used
+    };
+    let by_global: Vec<_> = module.globals.by_id_mut().par_iter_mut().map(of_global).collect();
+    let lists =
+        module.named_metadata.iter().filter(|list| &module.strings[list.name] != UNITS).map(|list| &list.operands);
+    let roots = module.globals.order.iter().map(|id| &by_global[id.index()]).chain(lists).flatten();
+    let (mut is_reached, mut stack) = (vec![false; module.nodes.id_bound()], Vec::new());
+    for root in roots.chain(&live_units) {
+        let mut operands = std::slice::from_ref(root);
+        loop {
+            let nodes = operands.iter().filter_map(|operand| operand.as_node());
+            stack.extend(nodes.filter(|id| !std::mem::replace(&mut is_reached[id.index()], true)));
+            let Some(id) = stack.pop() else { break };
+            operands = module.nodes.get(id).operands();
+        }
+    }
+    is_reached
+}

@@ -1,0 +1,2 @@
+; Attributes of every shape, and calling conventions.
+source_filename = "<stdin>"
