@@ -14,7 +14,27 @@ struct Details {
     message: String,
     file: Option<String>,
     place: Option<Place>,
-    io_kind: Option<std::io::ErrorKind>,
+    kind: ErrorKind,
+}
+
+/// What kind of problem an [`Error`] is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// Reading or writing failed.
+    Io(std::io::ErrorKind),
+    /// An input cannot be parsed or decoded. The error has a [`Place`].
+    Malformed,
+    /// A module breaks a rule of LLVM IR.
+    Invalid,
+    /// A module has something that the chosen LLVM lacks, and that this one is the first to have.
+    NeedsRelease(crate::ir::LlvmVersion),
+    /// A symbol has several strong definitions.
+    DuplicateSymbol,
+    /// A symbol that is needed has no definition.
+    UndefinedSymbol,
+    /// Any other.
+    Other,
 }
 
 /// Where in a file a problem is.
@@ -68,14 +88,28 @@ impl Error {
     /// An error with no file or place yet. Text from an input goes into `message` through [`Escaped`].
     #[cold]
     pub fn new(message: impl Into<String>) -> Self {
-        Error(Box::new(Details { message: message.into(), file: None, place: None, io_kind: None }))
+        Error(Box::new(Details { message: message.into(), file: None, place: None, kind: ErrorKind::Other }))
     }
 
     /// Sets the place, unless a more precise caller already has.
     #[cold]
     pub fn at(mut self, place: Place) -> Self {
         self.0.place.get_or_insert(place);
+        self.of_kind(ErrorKind::Malformed)
+    }
+
+    /// Sets the kind, unless a more precise caller already has.
+    #[cold]
+    pub fn of_kind(mut self, kind: ErrorKind) -> Self {
+        if self.0.kind == ErrorKind::Other {
+            self.0.kind = kind;
+        }
         self
+    }
+
+    /// What kind of problem it is.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
     }
 
     /// Names the file, unless a more precise caller already has.
@@ -109,7 +143,7 @@ impl Error {
 
     /// The kind of the I/O error behind this one, if there is one.
     pub fn io_kind(&self) -> Option<std::io::ErrorKind> {
-        self.0.io_kind
+        if let ErrorKind::Io(kind) = self.0.kind { Some(kind) } else { None }
     }
 }
 
@@ -149,9 +183,7 @@ impl From<Error> for Vec<Error> {
 
 impl From<std::io::Error> for Error {
     fn from(source: std::io::Error) -> Self {
-        let mut error = Error::new(source.to_string());
-        error.0.io_kind = Some(source.kind());
-        error
+        Error::new(source.to_string()).of_kind(ErrorKind::Io(source.kind()))
     }
 }
 

@@ -6,6 +6,7 @@ pub mod container;
 pub mod demangle;
 mod error;
 pub mod input;
+pub mod inspect;
 pub mod intrinsics;
 pub mod ir;
 pub mod output;
@@ -15,4 +16,4 @@ pub mod transform;
 pub mod verify;
 pub mod version;
 
-pub use error::{Error, Escaped, Place, Result};
+pub use error::{Error, ErrorKind, Escaped, Place, Result};

@@ -129,7 +129,7 @@ pub fn extract(module: &mut Module, chosen: &[GlobalId], options: ExtractOptions
     }
     module.materialize_all()?;
     if !options.delete {
-        module.inline_asm.clear();
+        (module.inline_asm, module.assembly_properties) = Default::default();
     }
     if options.for_display {
         empty_compile_units(module);

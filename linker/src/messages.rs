@@ -4,7 +4,7 @@ use bitweld_ir::demangle::Demangled;
 use bitweld_ir::ir::metadata::schema::{file, global_variable, global_variable_expression, subprogram};
 use bitweld_ir::ir::metadata::{FixedKind, Metadata, NodeKind};
 use bitweld_ir::ir::{GlobalId, Module};
-use bitweld_ir::{Error, Escaped};
+use bitweld_ir::{Error, ErrorKind, Escaped};
 
 /// `file:line`, for a line in the file of a debug-info scope.
 pub(crate) fn source_line(module: &Module, scope: Metadata, line: u64) -> Option<String> {
@@ -33,5 +33,5 @@ pub(crate) fn place(input: &str, line: Option<String>) -> String {
 /// The error for a symbol with several strong definitions, each in a [`place`].
 pub(crate) fn duplicate_symbol(name: &[u8], places: impl IntoIterator<Item = String>) -> Error {
     let places: String = places.into_iter().map(|place| format!("\n  defined in {place}")).collect();
-    Error::new(format!("duplicate symbol '{}'{places}", Demangled(name)))
+    Error::new(format!("duplicate symbol '{}'{places}", Demangled(name))).of_kind(ErrorKind::DuplicateSymbol)
 }

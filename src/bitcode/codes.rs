@@ -93,6 +93,8 @@ record_families! {
         SOURCE_FILENAME = 16;
         HASH = 17;
         IFUNC = 18;
+        ASM_PROPERTY = 19;
+        GUIDLIST = 20;
     }
 
     mod attribute in PARAMATTR | PARAMATTR_GROUP {

@@ -151,6 +151,18 @@ impl ModuleSource {
         self.read_lazily()
     }
 
+    /// The text, or the bitstream that the module is in.
+    pub(crate) fn bytes(&self) -> &Bytes {
+        match &self.format {
+            Format::Bitcode(module) => module.stream(),
+            Format::Text(text, _) => text,
+        }
+    }
+
+    pub(crate) fn as_bitcode(&self) -> Option<&BitcodeModule> {
+        if let Format::Bitcode(module) = &self.format { Some(module) } else { None }
+    }
+
     /// The module as bitcode that is not decoded. Text is assembled.
     pub fn into_bitcode(self) -> Result<BitcodeModule> {
         if let Format::Bitcode(module) = self.format {

@@ -1,4 +1,6 @@
 //! The table of attributes. Adding one is adding a row.
+//!
+//! Readers turn `nocapture`, `argmemonly` and their like into today's attributes, and only lowering makes them again.
 
 /// What an attribute holds besides its kind.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,6 +46,7 @@ attribute_kinds! {
     AllocAlign = 80, "allocalign", since 15, Flag, PARAMETER;
     AllocatedPointer = 81, "allocptr", since 15, Flag, PARAMETER;
     AlwaysInline = 2, "alwaysinline", since 3, Flag, FUNCTION;
+    ArgMemOnly = 45, "argmemonly", since 3, Flag, FUNCTION;
     Builtin = 35, "builtin", since 3, Flag, FUNCTION;
     Cold = 36, "cold", since 3, Flag, FUNCTION;
     Convergent = 43, "convergent", since 3, Flag, FUNCTION;
@@ -52,11 +55,14 @@ attribute_kinds! {
     DeadOnReturn = 103, "dead_on_return", since 21, Flag, PARAMETER;
     DeadOnUnwind = 91, "dead_on_unwind", since 18, Flag, PARAMETER;
     DisableSanitizerInstrumentation = 78, "disable_sanitizer_instrumentation", since 14, Flag, FUNCTION;
+    Flatten = 108, "flatten", since 23, Flag, FUNCTION;
     FnRetThunkExtern = 84, "fn_ret_thunk_extern", since 15, Flag, FUNCTION;
     Hot = 72, "hot", since 12, Flag, FUNCTION;
     HybridPatchable = 95, "hybrid_patchable", since 19, Flag, FUNCTION;
     ImmArg = 60, "immarg", since 9, Flag, PARAMETER;
     InReg = 5, "inreg", since 3, Flag, PARAMETER | RESULT;
+    InaccessibleMemOnly = 49, "inaccessiblememonly", since 3, Flag, FUNCTION;
+    InaccessibleMemOrArgMemOnly = 50, "inaccessiblemem_or_argmemonly", since 3, Flag, FUNCTION;
     InlineHint = 4, "inlinehint", since 3, Flag, FUNCTION;
     JumpTable = 40, "jumptable", since 3, Flag, FUNCTION;
     MinSize = 6, "minsize", since 3, Flag, FUNCTION;
@@ -66,15 +72,18 @@ attribute_kinds! {
     NoAlias = 9, "noalias", since 3, Flag, PARAMETER | RESULT;
     NoBuiltin = 10, "nobuiltin", since 3, Flag, FUNCTION;
     NoCallback = 71, "nocallback", since 12, Flag, FUNCTION;
+    NoCapture = 11, "nocapture", since 3, Flag, PARAMETER;
     NoCfCheck = 56, "nocf_check", since 7, Flag, FUNCTION;
     NoCreateUndefOrPoison = 105, "nocreateundeforpoison", since 22, Flag, FUNCTION;
     NoDivergenceSource = 100, "nodivergencesource", since 20, Flag, FUNCTION;
     NoDuplicate = 12, "noduplicate", since 3, Flag, FUNCTION;
     NoExt = 99, "noext", since 20, Flag, PARAMETER | RESULT;
     NoFree = 62, "nofree", since 9, Flag, FUNCTION | PARAMETER;
+    NoIpa = 109, "noipa", since 23, Flag, FUNCTION;
     NoImplicitFloat = 13, "noimplicitfloat", since 3, Flag, FUNCTION;
     NoInline = 14, "noinline", since 3, Flag, FUNCTION;
     NoMerge = 66, "nomerge", since 11, Flag, FUNCTION;
+    NoOutline = 107, "nooutline", since 23, Flag, FUNCTION;
     NoProfile = 73, "noprofile", since 12, Flag, FUNCTION;
     NoRecurse = 48, "norecurse", since 3, Flag, FUNCTION;
     NoRedZone = 16, "noredzone", since 3, Flag, FUNCTION;
@@ -133,6 +142,8 @@ attribute_kinds! {
     AllocKind = 82, "allockind", since 15, Integer, FUNCTION;
     AllocSize = 51, "allocsize", since 3, Integer, FUNCTION;
     Captures = 102, "captures", since 21, Integer, PARAMETER;
+    DeadBytesOnReturn = 103, "dead_on_return", since 23, Integer, PARAMETER;
+    DenormalFpEnv = 106, "denormal_fpenv", since 23, Integer, FUNCTION;
     Dereferenceable = 41, "dereferenceable", since 3, Integer, PARAMETER | RESULT;
     DereferenceableOrNull = 42, "dereferenceable_or_null", since 3, Integer, PARAMETER | RESULT;
     Memory = 86, "memory", since 16, Integer, FUNCTION;

@@ -6,6 +6,12 @@ pub mod memory {
     pub const ACCESSES: [&str; 4] = ["none", "read", "write", "readwrite"];
     /// The keyword of each location, by its position. [`OTHER`] has none.
     pub const LOCATIONS: [&str; 6] = ["argmem", "inaccessiblemem", "errnomem", "", "target_mem0", "target_mem1"];
+    /// The position of the memory that arguments point to.
+    pub const ARGUMENTS: usize = 0;
+
+    /// The position of the memory that the module cannot reach.
+    pub const INACCESSIBLE: usize = 1;
+
     /// The position of the memory that no other location covers.
     pub const OTHER: usize = 3;
 
@@ -28,6 +34,24 @@ pub mod memory {
     /// `effects` with the access to one location replaced.
     pub const fn with_access(effects: u64, location: usize, access: usize) -> u64 {
         effects & !(3 << (2 * location)) | (access as u64) << (2 * location)
+    }
+}
+
+/// The number of `denormal_fpenv(...)`: two bits each for outputs and inputs, and then the same for `float` alone.
+pub mod denormal {
+    /// The keyword of each mode.
+    pub const MODES: [&str; 4] = ["ieee", "preservesign", "positivezero", "dynamic"];
+
+    /// The string attributes that say the same before LLVM 23.
+    pub fn as_strings(modes: u64) -> impl Iterator<Item = (&'static str, String)> {
+        const OLD_MODES: [&str; 4] = ["ieee", "preserve-sign", "positive-zero", "dynamic"];
+        let spell = |pair: u64| format!("{},{}", OLD_MODES[pair as usize & 3], OLD_MODES[pair as usize >> 2 & 3]);
+        let (all, float) = (modes & 0xf, modes >> 4);
+        let rows = [
+            (all != 0).then(|| ("denormal-fp-math", spell(all))),
+            (float != all).then(|| ("denormal-fp-math-f32", spell(float))),
+        ];
+        rows.into_iter().flatten()
     }
 }
 

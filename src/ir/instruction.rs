@@ -319,6 +319,8 @@ vocabulary! {
         USubSat = 18, "usub_sat", since 20;
         FMaximum = 19, "fmaximum", since 21;
         FMinimum = 20, "fminimum", since 21;
+        FMaximumNum = 21, "fmaximumnum", since 23;
+        FMinimumNum = 22, "fminimumnum", since 23;
     }
 }
 

@@ -48,7 +48,7 @@ pub use instruction::{
     Predicate, TailKind,
 };
 pub use llvm_version::LlvmVersion;
-pub use module::{Materializer, Module};
+pub use module::{AssemblyProperties, Materializer, Module};
 pub use strings::{StringId, Strings};
 pub use summary::{ModuleHash, Summary};
 pub use triple::{Arch, ObjectFormat, Triple};

@@ -23,6 +23,8 @@ pub struct Module {
     pub data_layout: Vec<u8>,
     /// The module-level assembly. Unless it is empty, it ends with a newline.
     pub inline_asm: Vec<u8>,
+    /// From LLVM 23: what parts of that assembly are to be assembled for, in order.
+    pub assembly_properties: Vec<AssemblyProperties>,
     pub globals: Globals,
     /// Only those that a global is in are written.
     pub comdats: Vec<Comdat>,
@@ -42,6 +44,15 @@ pub struct Module {
     pub materializer: Option<Arc<dyn Materializer>>,
     /// What reading had to drop or change, for the user to know.
     pub warnings: Vec<Error>,
+}
+
+/// The properties of some lines of [`Module::inline_asm`], such as `target_cpu`.
+#[derive(Clone, Debug)]
+pub struct AssemblyProperties {
+    /// Where the lines are.
+    pub range: std::ops::Range<usize>,
+    /// The keys and values.
+    pub pairs: Vec<[StringId; 2]>,
 }
 
 /// Decodes function bodies on demand.
@@ -83,8 +94,38 @@ impl Module {
         };
         match &self.producer {
             Some(producer) => LlvmVersion::of_producer(producer),
-            None => self.named_metadata_operands(b"llvm.ident").iter().filter_map(of_compiler).max(),
+            None => self
+                .named_metadata_operands(b"llvm.ident")
+                .iter()
+                .filter_map(of_compiler)
+                .max()
+                .filter(|&release| release >= LlvmVersion::OLDEST_WRITTEN),
         }
+    }
+
+    /// Appends lines of module-level assembly.
+    pub fn append_assembly(&mut self, text: &[u8], properties: &[[StringId; 2]]) {
+        let start = self.inline_asm.len();
+        self.inline_asm.extend_from_slice(text);
+        self.inline_asm.extend(self.inline_asm.last().filter(|&&last| last != b'\n').map(|_| b'\n'));
+        let range = start..self.inline_asm.len();
+        match self.assembly_properties.last_mut() {
+            _ if properties.is_empty() || range.is_empty() => {}
+            Some(last) if last.range.end == start && last.pairs == properties => last.range.end = range.end,
+            _ => self.assembly_properties.push(AssemblyProperties { range, pairs: properties.to_vec() }),
+        }
+    }
+
+    /// The module-level assembly in runs of lines, each with its properties.
+    pub fn assembly_fragments(&self) -> Vec<(&[u8], &[[StringId; 2]])> {
+        let (mut fragments, mut end) = (Vec::new(), 0);
+        for AssemblyProperties { range, pairs } in &self.assembly_properties {
+            fragments.extend([(&self.inline_asm[end..range.start], &[][..]), (&self.inline_asm[range.clone()], pairs)]);
+            end = range.end;
+        }
+        fragments.push((&self.inline_asm[end..], &[]));
+        fragments.retain(|fragment| !fragment.0.is_empty());
+        fragments
     }
 
     /// The name of a global.

@@ -126,6 +126,16 @@ impl<'a> Triple<'a> {
         }
     }
 
+    /// The processor that an `amdgpu` triple names: `gfx90a` for `amdgpu9.0a`, and `gfx10-3-generic` for `amdgpu10.3`.
+    pub fn amd_processor(self) -> Option<String> {
+        let version =
+            str::from_utf8(self.arch_name().strip_prefix(b"amdgpu")?).ok().filter(|version| !version.is_empty())?;
+        Some(match version.split_once('.') {
+            Some((major, minor)) if minor.len() > 1 => format!("gfx{major}{minor}"),
+            _ => format!("gfx{}-generic", version.replace('.', "-")),
+        })
+    }
+
     pub fn is_darwin(self) -> bool {
         self.has_os(DARWIN_SYSTEMS)
     }

@@ -399,13 +399,13 @@ impl<F: Fn(usize) -> TypeId> Operation<'_, F> {
     }
 
     fn atomic_operand(&self, op: AtomicRmwOp) -> Checked<TypeId> {
-        use AtomicRmwOp::{FAdd, FMax, FMaximum, FMin, FMinimum, FSub, Xchg};
+        use AtomicRmwOp::{FAdd, FMax, FMaximum, FMaximumNum, FMin, FMinimum, FMinimumNum, FSub, Xchg};
         let types = self.types;
         match op {
             Xchg => self.operand(1, "an integer, a floating-point value or a pointer", |ty| {
                 types.number_bits(ty).or(types.address_space(ty)).is_some()
             }),
-            FAdd | FSub | FMax | FMin | FMaximum | FMinimum => {
+            FAdd | FSub | FMax | FMin | FMaximum | FMinimum | FMaximumNum | FMinimumNum => {
                 self.operand(1, "a floating-point value or a fixed vector of them", |ty| {
                     types.is_float_like(ty) && types.lanes(ty).is_none_or(|(_, scalable)| !scalable)
                 })

@@ -1,7 +1,6 @@
 //! Removing the debug info that only removed globals used.
 
 use hashbrown::HashSet;
-use rayon::prelude::*;
 
 use crate::ir::metadata::schema::{compile_unit, global_variable_expression, subprogram};
 use crate::ir::metadata::{FixedKind, Metadata, NodeId, Nodes, dwarf};
@@ -24,7 +23,9 @@ pub fn strip_dead_debug_info(module: &mut Module) {
     if units.iter().all(|unit| live.contains(unit)) {
         return;
     }
-    let is_reached = reached_nodes(module, live);
+    let others = module.named_metadata.iter().filter(|list| &module.strings[list.name] != UNITS);
+    let roots: Vec<_> = others.flat_map(|list| list.operands.iter().copied()).chain(live).collect();
+    let is_reached = module.reached_nodes(&roots);
     for list in module.named_metadata.iter_mut().filter(|list| &module.strings[list.name] == UNITS) {
         list.operands.retain(|unit| unit.as_node().is_some_and(|id| is_reached[id.index()]));
     }
@@ -51,30 +52,4 @@ fn is_constant(nodes: &Nodes, entry: Metadata) -> bool {
         expression.and_then(|expression| expression.elements().next()),
         Some(dwarf::DW_OP_constu | dwarf::DW_OP_consts)
     )
-}
-
-/// By node, whether anything but the list of units leads to it.
-fn reached_nodes(module: &mut Module, live_units: HashSet<Metadata>) -> Vec<bool> {
-    let of_global = |global: &mut Global| {
-        let mut used: Vec<_> = global.attachments.iter().map(|attachment| attachment.node).collect();
-        global.body_mut().into_iter().for_each(|body| body.for_each_metadata_mut(|node| used.push(*node)));
-        used.retain(|node| node.as_node().is_some());
-        used.dedup();
-        used
-    };
-    let by_global: Vec<_> = module.globals.by_id_mut().par_iter_mut().map(of_global).collect();
-    let lists =
-        module.named_metadata.iter().filter(|list| &module.strings[list.name] != UNITS).map(|list| &list.operands);
-    let roots = module.globals.order.iter().map(|id| &by_global[id.index()]).chain(lists).flatten();
-    let (mut is_reached, mut stack) = (vec![false; module.nodes.id_bound()], Vec::new());
-    for root in roots.chain(&live_units) {
-        let mut operands = std::slice::from_ref(root);
-        loop {
-            let nodes = operands.iter().filter_map(|operand| operand.as_node());
-            stack.extend(nodes.filter(|id| !std::mem::replace(&mut is_reached[id.index()], true)));
-            let Some(id) = stack.pop() else { break };
-            operands = module.nodes.get(id).operands();
-        }
-    }
-    is_reached
 }

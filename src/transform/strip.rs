@@ -53,7 +53,7 @@ pub(crate) fn strip_body_debug_info(module: &Module, body: &mut Body) -> bool {
         AttachmentKind::Fixed(FixedKind::Loop) => {
             loops.strip(attachment.node).map(|stripped| attachment.node = stripped).is_some()
         }
-        AttachmentKind::Fixed(kind) => kind != FixedKind::DiAssignId,
+        AttachmentKind::Fixed(kind) => !matches!(kind, FixedKind::Dbg | FixedKind::DiAssignId),
         AttachmentKind::Custom(name) => &module.strings[name] != b"heapallocsite",
     });
     found

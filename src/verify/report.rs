@@ -4,9 +4,9 @@ use hashbrown::HashMap;
 
 use super::context::Context;
 use super::{Checked, Problems};
-use crate::Error;
 use crate::ir::metadata::Metadata;
 use crate::ir::{GlobalId, InstructionId};
+use crate::{Error, ErrorKind};
 
 /// What a problem is about.
 #[derive(Clone, Copy)]
@@ -76,7 +76,7 @@ impl Report {
         let mut bodies = HashMap::new();
         let mut explain = |(site, problem): (Site, Error)| {
             let (function, line) = match site {
-                Site::Module => return problem.in_file(&module.name),
+                Site::Module => return problem.of_kind(ErrorKind::Invalid).in_file(&module.name),
                 Site::Node(node) => (None, describer.node(node)),
                 Site::Global(id) => (None, describer.global(id)),
                 Site::Instruction(function, id) | Site::Record(function, id, _) => {
@@ -88,7 +88,9 @@ impl Report {
                     }
                 }
             };
-            let error = Error::new(format!("{}\n  {line}", problem.message())).in_file(&module.name);
+            let error = Error::new(format!("{}\n  {line}", problem.message()))
+                .of_kind(ErrorKind::Invalid)
+                .in_file(&module.name);
             match function {
                 Some(function) => error.context(format_args!("in {}", describer.value(function))),
                 None => error,

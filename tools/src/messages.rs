@@ -19,6 +19,8 @@ pub enum Failure {
     Errors(Vec<Error>),
     /// A wrong command line, or a request for help.
     Usage(clap::Error),
+    /// All has been said, and this is the exit status.
+    Status(u8),
 }
 
 impl From<Error> for Failure {
@@ -43,6 +45,7 @@ impl Failure {
     /// Tells the user, and gives the exit status.
     pub fn report(self) -> ExitCode {
         let failed = match self {
+            Failure::Status(status) => return ExitCode::from(status),
             // Whoever closed the pipe has read all that they wanted.
             Failure::Errors(errors) if errors.iter().all(|error| error.io_kind() == Some(ErrorKind::BrokenPipe)) => {
                 false

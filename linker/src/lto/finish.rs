@@ -3,7 +3,7 @@
 use bitweld_ir::demangle::Demangled;
 use bitweld_ir::ir::metadata::Location;
 use bitweld_ir::ir::{Align, DataLayout, GlobalId, Linkage, Module, StringId, TypeId, UnnamedAddr};
-use bitweld_ir::{Error, input, symbols, transform};
+use bitweld_ir::{Error, ErrorKind, input, symbols, transform};
 use hashbrown::{HashMap, HashSet};
 
 use super::policy::{Facts, Symbols};
@@ -109,7 +109,7 @@ fn undefined_errors(merged: &Merged, missing: &[GlobalId]) -> Vec<Error> {
         if users[id].len() > SHOWN_USERS {
             message += &format!("\n  and by {} more", users[id].len() - SHOWN_USERS);
         }
-        Error::new(message)
+        Error::new(message).of_kind(ErrorKind::UndefinedSymbol)
     };
     missing.iter().map(error).collect()
 }

@@ -150,7 +150,11 @@ fn mark_losing_assembly(module: &mut Module, mut discarded: Vec<StringId>) {
     discarded.retain(|&name| !spared.contains(&module.strings[name]));
     let names: Vec<_> = discarded.iter().map(|&name| &module.strings[name]).collect();
     let space: &[u8] = if names.is_empty() { b"" } else { b" " };
-    module.inline_asm = [b".lto_discard", space, &names.join(&b", "[..]), b"\n", &module.inline_asm].concat();
+    let directive = [b".lto_discard", space, &names.join(&b", "[..]), b"\n"].concat();
+    for properties in &mut module.assembly_properties {
+        properties.range = properties.range.start + directive.len()..properties.range.end + directive.len();
+    }
+    module.inline_asm.splice(..0, directive);
 }
 
 /// A copy for inlining is taken only while the result has no other.

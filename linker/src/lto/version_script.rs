@@ -80,9 +80,7 @@ impl VersionScript {
                 let pattern = pattern.ok_or_else(|| format!("'{}' is no valid pattern", Escaped(token)))?;
                 self.patterns.push(Rule { pattern, is_demangled, is_local, version: self.version_count });
             }
-            name => {
-                drop(self.exact[usize::from(is_demangled)].entry(name.unwrap_or(token).to_vec()).or_insert(is_local))
-            }
+            name => _ = self.exact[usize::from(is_demangled)].entry(name.unwrap_or(token).to_vec()).or_insert(is_local),
         }
         Ok(())
     }

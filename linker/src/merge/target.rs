@@ -50,7 +50,11 @@ impl Target {
                 Arch::Arm => b".text\n.balign 4\n.arm\n",
                 _ => b"",
             };
-            result.inline_asm.extend([mode, &source.inline_asm].concat());
+            result.append_assembly(mode, &[]);
+            source
+                .assembly_fragments()
+                .into_iter()
+                .for_each(|(text, properties)| result.append_assembly(text, properties));
         }
     }
 }

@@ -21,14 +21,6 @@ const MAX_PARAMETERS: u64 = 1 << 16;
 /// Stands in a typed attribute for the pointee of whatever it is put on.
 const POINTEE: TypeId = TypeId::VOID;
 
-/// The codes of attributes that are now a part of another.
-mod retired {
-    pub const NO_CAPTURE: u64 = 11;
-    pub const ARGMEM_ONLY: u64 = 45;
-    pub const INACCESSIBLEMEM_ONLY: u64 = 49;
-    pub const INACCESSIBLEMEM_OR_ARGMEM_ONLY: u64 = 50;
-}
-
 /// The code of the attribute that each bit stood for until LLVM 3.2, or zero where the bits are an alignment.
 const OLD_BITS: [u64; 41] = {
     use AttributeKind::*;
@@ -47,7 +39,7 @@ const OLD_BITS: [u64; 41] = {
         }
         runs = rest;
     }
-    codes[21] = retired::NO_CAPTURE;
+    codes[21] = AttributeKind::NoCapture.code();
     codes
 };
 
@@ -217,12 +209,7 @@ impl<'a> Group<'a> {
 
     fn add_flag(&mut self, code: u64) -> Result<()> {
         let kind = AttributeKind::from_code(code);
-        let keyword = match code {
-            retired::ARGMEM_ONLY => "argmemonly",
-            retired::INACCESSIBLEMEM_ONLY => "inaccessiblememonly",
-            retired::INACCESSIBLEMEM_OR_ARGMEM_ONLY => "inaccessiblemem_or_argmemonly",
-            _ => kind.map_or("", AttributeKind::keyword),
-        };
+        let keyword = kind.map_or("", AttributeKind::keyword);
         let allowed = crate::version::upgrade::retired::memory_effects(keyword.as_bytes())
             .filter(|_| self.index == AttributeIndex::Function);
         if let Some(allowed) = allowed {
@@ -230,7 +217,7 @@ impl<'a> Group<'a> {
             return Ok(());
         }
         self.attributes.push(match kind {
-            None if code == retired::NO_CAPTURE => Attribute::Integer(AttributeKind::Captures, 0),
+            Some(AttributeKind::NoCapture) => Attribute::Integer(AttributeKind::Captures, 0),
             Some(kind @ AttributeKind::UWTable) => Attribute::Integer(kind, UWTABLE_ASYNC),
             Some(kind) if kind.shape() == AttributeShape::Type => Attribute::Type(kind, POINTEE),
             _ => Attribute::Flag(kind_of(code, AttributeShape::Flag)?),
@@ -247,6 +234,8 @@ impl<'a> Group<'a> {
                 bail!("{value} bytes are not an alignment")
             }
             (UWTable, _) if value > UWTABLE_ASYNC => return Err(unknown("kind of unwind table", value)),
+            (DeadBytesOnReturn, u64::MAX) => return self.add_flag(DeadOnReturn.code()),
+            (DenormalFpEnv, 0x100..) => return Err(unknown("denormal mode", value)),
             (Memory, _) => memory_effects(value)?,
             _ => value,
         };
@@ -267,6 +256,7 @@ impl<'a> Group<'a> {
 fn kind_of(code: u64, shape: AttributeShape) -> Result<AttributeKind> {
     match AttributeKind::from_code(code) {
         Some(kind) if kind.shape() == shape => Ok(kind),
+        Some(AttributeKind::DeadOnReturn) if shape == AttributeShape::Integer => Ok(AttributeKind::DeadBytesOnReturn),
         Some(kind) => bail!("the attribute {} has the wrong kind of value", kind.keyword()),
         None => Err(unknown("attribute", code)),
     }

@@ -186,6 +186,9 @@ impl ConstantReader<'_> {
             Ok(module.strings.intern(&Fields(fields.take_many(len)?).rest_as_bytes()))
         };
         let (text, constraints) = (read_string()?, read_string()?);
+        let strings = &self.module.strings;
+        let text = crate::version::upgrade::retired::objc_marker(&strings[text])
+            .map_or(text, |marker| strings.intern(&marker));
         let [side_effects, align_stack, intel_dialect, can_unwind] = std::array::from_fn(|bit| flags >> bit & 1 != 0);
         let asm = InlineAsm { function_type, text, constraints, side_effects, align_stack, intel_dialect, can_unwind };
         Ok(module.constants.add(ty.id, ConstantKind::InlineAsm(asm), &[]))

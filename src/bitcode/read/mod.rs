@@ -9,6 +9,7 @@ mod constants;
 mod file;
 mod function;
 mod globals;
+mod measure;
 mod metadata;
 mod module;
 mod order;
@@ -19,6 +20,7 @@ mod values;
 
 pub use file::{BitcodeModule, Extent, is_bitcode, modules, producers};
 pub(super) use file::{NAMES, ends_stream, unwrap};
+pub(crate) use measure::{Bits, Purpose};
 pub(super) use metadata::split_strings;
 
 use crate::Error;

@@ -33,6 +33,8 @@ struct ModuleReader<'a> {
     tables: Tables,
     globals: GlobalReader<'a>,
     layout: Layout,
+    /// Those of the assembly that comes next.
+    assembly_properties: Vec<[StringId; 2]>,
 }
 
 /// Fills `module`, and leaves its bodies deferred.
@@ -42,6 +44,7 @@ pub(super) fn read(source: &BitcodeModule, module: Module, extent: Extent) -> Re
         tables: Tables { bytes: source.stream.clone(), ..Tables::default() },
         globals: GlobalReader::new(source.string_table(), source.span),
         layout: Layout::default(),
+        assembly_properties: Vec::new(),
     };
     reader.scan(source)?;
     reader.finish_globals(source.span)?;
@@ -90,12 +93,16 @@ impl ModuleReader<'_> {
             code::DATALAYOUT => module.data_layout = fields.rest_as_bytes(),
             code::SOURCE_FILENAME => module.source_filename = fields.rest_as_bytes(),
             code::ASM => {
-                module.inline_asm.extend(fields.rest_as_bytes());
-                module.inline_asm.extend(module.inline_asm.last().filter(|&&last| last != b'\n').map(|_| b'\n'));
+                module.append_assembly(&fields.rest_as_bytes(), &std::mem::take(&mut self.assembly_properties))
+            }
+            code::ASM_PROPERTY => {
+                let text = fields.rest_as_bytes();
+                let Some(end) = text.iter().position(|&byte| byte == 0) else { bail!("a property has no value") };
+                self.assembly_properties.push([&text[..end], &text[end + 1..]].map(|part| module.strings.intern(part)));
             }
             code::HASH => module.hash = Some(ModuleHash { words: summary::hash(fields)?, is_kept: false }),
             // Dependent libraries have had no meaning since LLVM 3.3. The others only help to find things.
-            code::DEPLIB | code::VSTOFFSET | code::METADATA_VALUES_UNUSED => {}
+            code::DEPLIB | code::GUIDLIST | code::VSTOFFSET | code::METADATA_VALUES_UNUSED => {}
             _ if !self.layout.constants.is_empty() && code::name(record.code).is_some() => {
                 bail!("a global comes after the constants");
             }
@@ -132,7 +139,7 @@ impl ModuleReader<'_> {
 
     /// Gives the globals their bodies, names and constants.
     fn finish_globals(&mut self, span: BlockSpan) -> Result<()> {
-        let ModuleReader { module, tables, globals, layout } = self;
+        let ModuleReader { module, tables, globals, layout, .. } = self;
         if globals.definitions.len() != layout.bodies.len() {
             let (defined, present) = (globals.definitions.len(), layout.bodies.len());
             let error = Error::new(format!("{defined} functions are defined, but there are {present} bodies"));

@@ -22,6 +22,7 @@ use hashbrown::HashMap;
 use super::codes::{self, MAGIC, WRAPPER_MAGIC, block, bundle_tag, identification, module, sync_scope, value_symtab};
 use crate::bitstream::abbreviation::Operand;
 use crate::bitstream::write::{Plan, Writer, runs};
+use crate::ir::metadata::AttachmentKind;
 use crate::ir::{Arch, DataLayout, GlobalId, LlvmVersion, Module, ObjectFormat, Summary, Triple};
 use crate::{Result, bail};
 use globals::StringTable;
@@ -190,15 +191,38 @@ impl ModuleWriter<'_> {
     }
 
     fn write_module_strings(&self, out: &mut Writer<'_>) {
-        let Module { target_triple, data_layout, inline_asm, source_filename, .. } = self.module;
-        for (code, text) in
-            [(module::TRIPLE, target_triple), (module::DATALAYOUT, data_layout), (module::ASM, inline_asm)]
-        {
+        let Module { target_triple, data_layout, source_filename, strings, .. } = self.module;
+        for (code, text) in [(module::TRIPLE, target_triple), (module::DATALAYOUT, data_layout)] {
             if !text.is_empty() {
                 out.text(code, None, text);
             }
         }
+        for (text, properties) in self.module.assembly_fragments() {
+            for &[key, value] in properties {
+                out.text(module::ASM_PROPERTY, None, &[&strings[key], &strings[value]].join(&0));
+            }
+            out.text(module::ASM, None, text);
+        }
         out.text(module::SOURCE_FILENAME, None, source_filename);
+        self.write_guids(out);
+    }
+
+    /// From LLVM 23, a module whose globals have a `!guid` repeats those for readers that load no metadata.
+    fn write_guids(&self, out: &mut Writer<'_>) {
+        let Some(kind) = self.module.strings.find(b"guid").map(AttachmentKind::Custom) else { return };
+        let stated = |id: GlobalId| {
+            let node = self.module.nodes.resolve(self.module.globals[id].attachment(kind)?)?;
+            self.module.as_u64(node.operands().first()?.as_constant()?)
+        };
+        let order = &self.module.globals.order;
+        if order.iter().any(|&id| stated(id).is_some()) {
+            let mut guids = vec![[0; 2]; order.len()];
+            for &id in order {
+                let guid = stated(id).unwrap_or_else(|| self.module.guid(id));
+                guids[self.numbers.global(id) as usize] = [guid >> 32, guid & u64::from(u32::MAX)];
+            }
+            out.record(module::GUIDLIST, guids.as_flattened());
+        }
     }
 
     /// Writes the tags of operand bundles and the names of synchronization scopes. It is never nothing, and so the

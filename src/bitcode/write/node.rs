@@ -18,6 +18,8 @@ const VERSIONED_LANGUAGE: u64 = 1 << 63;
 #[derive(Default)]
 pub(super) struct RecordLayout {
     len: usize,
+    /// The length without the fields that came after LLVM 22, which only a node that uses one has.
+    usual_len: usize,
     format_bits: u64,
     /// The operands, by their index, with their slots.
     references: Vec<(u8, u8)>,
@@ -32,12 +34,14 @@ impl RecordLayout {
     }
 
     fn new(kind: NodeKind, version: LlvmVersion) -> Self {
+        let version = if version == LlvmVersion::CURRENT { LlvmVersion::NEWEST } else { version };
         let slots = || kind.schema().fields.iter().filter_map(|field| Some((field, field.slot?)));
         let is_missing = |index: u8| {
             let mut fields = slots().filter(|(_, slot)| slot.index == index).peekable();
             index > 0 && fields.peek().is_some() && fields.all(|(field, _)| field.since > version)
         };
-        let mut layout = RecordLayout { len: 1, format_bits: kind.schema().format_bits, ..Self::default() };
+        let mut layout =
+            RecordLayout { len: 1, usual_len: 1, format_bits: kind.schema().format_bits, ..Self::default() };
         let mut has_plain_size = false;
         for (field, slot) in slots().filter(|(field, _)| field.since <= version) {
             let index = slot.index - (0..slot.index).filter(|&earlier| is_missing(earlier)).count() as u8;
@@ -47,6 +51,9 @@ impl RecordLayout {
                 _ => layout.numbers.push((field, index, slot.shift)),
             }
             layout.len = layout.len.max(usize::from(index) + 1);
+            if field.since <= LlvmVersion::CURRENT {
+                layout.usual_len = layout.usual_len.max(usize::from(index) + 1);
+            }
             has_plain_size |= is_plain_size;
         }
         // The highest format bit is the one that says that sizes are metadata.
@@ -75,6 +82,9 @@ impl ModuleWriter<'_> {
         }
         for &(field, slot, shift) in &layout.numbers {
             record[usize::from(slot)] |= self.number(node, field) << shift;
+        }
+        if layout.usual_len < layout.len && record[layout.usual_len..].iter().all(|&field| field == 0) {
+            record.truncate(layout.usual_len);
         }
         self.encode_irregular_fields(node, record);
         node.kind.code() as u32

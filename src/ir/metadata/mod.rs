@@ -12,6 +12,7 @@ mod expression;
 mod field;
 mod flags;
 mod node;
+mod reach;
 pub mod schema;
 mod unique;
 

@@ -23,7 +23,7 @@ pub struct Schema {
     pub(super) scope: Option<&'static Field>,
     pub(super) file: Option<&'static Field>,
     pub(super) name: Option<&'static Field>,
-    pub(super) tag: Option<&'static Field>,
+    pub(crate) tag: Option<&'static Field>,
 }
 
 impl NodeKind {
@@ -210,6 +210,9 @@ node_kinds! {
     BasicType = 15, "DIBasicType", since 3, format 2, mod basic_type {
         TAG = tag().slot(1).default(dwarf::DW_TAG_base_type);
         NAME = string("name", 0).slot(2);
+        SCOPE = node("scope", 3).slot(11).since(23);
+        FILE = node("file", 2).slot(9).since(23);
+        LINE = line().slot(10).since(23);
         SIZE = size("size", 1).slot(3);
         ALIGN = align().slot(4);
         DATA_SIZE = unsigned("dataSize", 32).slot(8).since(22);
@@ -347,6 +350,7 @@ node_kinds! {
         RANGES_BASE_ADDRESS = boolean("rangesBaseAddress").slot(19).since(8);
         SYSROOT = string("sysroot", 9).slot(20).since(11);
         SDK = string("sdk", 10).slot(21).since(11);
+        DIALECT = named("dialect", &dwarf::DIALECTS).slot(23).since(23);
     }
 
     Subprogram = 21, "DISubprogram", since 3, format 6, mod subprogram {

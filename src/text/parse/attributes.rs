@@ -4,7 +4,7 @@ use super::findings::Parsed;
 use super::lexer::Kind;
 use super::parser::Parser;
 use crate::ir::attribute_values::{
-    ALLOC_KINDS, ALLOC_SIZE_NO_COUNT, CAPTURE_COMPONENTS, FLOAT_CLASSES, UWTABLE_ASYNC, UWTABLE_SYNC, memory,
+    ALLOC_KINDS, ALLOC_SIZE_NO_COUNT, CAPTURE_COMPONENTS, FLOAT_CLASSES, UWTABLE_ASYNC, UWTABLE_SYNC, denormal, memory,
 };
 use crate::ir::{
     Attribute, AttributeKind, AttributePlaces, AttributeSetId, AttributeShape, CallingConvention, StringId, TypeId,
@@ -161,6 +161,9 @@ impl Parser<'_, '_> {
             fail!(start, "`{}` does not apply to {place}", kind.keyword());
         }
         Ok(Some(match kind.shape() {
+            AttributeShape::Flag if kind == AttributeKind::DeadOnReturn && self.at(Kind::OpenParen) => {
+                Attribute::Integer(AttributeKind::DeadBytesOnReturn, self.attribute_number(kind)?)
+            }
             AttributeShape::Flag => Attribute::Flag(kind),
             AttributeShape::Integer => Attribute::Integer(kind, self.attribute_number(kind)?),
             AttributeShape::Type => match pointee {
@@ -198,6 +201,7 @@ impl Parser<'_, '_> {
             AttributeKind::AllocKind => parser.allocation_kind(),
             AttributeKind::AllocSize => parser.allocation_size(),
             AttributeKind::Captures => parser.captures(),
+            AttributeKind::DenormalFpEnv => parser.denormal_modes(),
             AttributeKind::Memory => parser.memory_effects(),
             AttributeKind::NoFPClass => parser.float_classes(),
             AttributeKind::VScaleRange => {
@@ -208,6 +212,25 @@ impl Parser<'_, '_> {
             _ if parser.at(Kind::Integer) && parser.token.number == 0 => parser.expected("a number of bytes above 0"),
             _ => parser.unsigned(u64::MAX),
         })
+    }
+
+    fn denormal_modes(&mut self) -> Parsed<u64> {
+        let pair = |parser: &mut Self| {
+            let mode = |parser: &mut Self| {
+                parser.expect_keyword("a mode such as `preservesign`", |word| position(&denormal::MODES, word))
+            };
+            let output = mode(parser)?;
+            Ok((output | if parser.eat(Kind::Bar) { mode(parser)? } else { output } << 2) as u64)
+        };
+        let is_for_all = !self.at(Kind::Label);
+        let all = if is_for_all { pair(self)? } else { 0 };
+        if is_for_all && !self.eat(Kind::Comma) {
+            return Ok(all << 4 | all);
+        } else if !self.at(Kind::Label) || self.token.text != b"float" {
+            return self.expected("`float:`");
+        }
+        self.advance();
+        Ok(pair(self)? << 4 | all)
     }
 
     fn allocation_kind(&mut self) -> Parsed<u64> {

@@ -5,14 +5,15 @@ use std::borrow::Cow;
 use super::findings::{Failure, Parsed};
 use super::lexer::Kind;
 use super::parser::Parser;
-use crate::ir::{DataLayout, Module};
+use crate::ir::{DataLayout, Module, StringId};
 
 /// One statement about the module.
 pub(super) enum Header<'a> {
     SourceFilename(Cow<'a, [u8]>),
     Triple(Cow<'a, [u8]>),
     DataLayout(Cow<'a, [u8]>, Box<DataLayout>),
-    InlineAsm(Cow<'a, [u8]>),
+    /// Lines, and their properties.
+    InlineAsm(Vec<Cow<'a, [u8]>>, Vec<[StringId; 2]>),
     /// `deplibs`, which has meant nothing since LLVM 3.3.
     Libraries,
 }
@@ -23,11 +24,8 @@ impl Header<'_> {
             Header::SourceFilename(name) => module.source_filename = name.into_owned(),
             Header::Triple(triple) => module.target_triple = triple.into_owned(),
             Header::DataLayout(text, parsed) => (module.data_layout, *layout) = (text.into_owned(), *parsed),
-            Header::InlineAsm(line) => {
-                module.inline_asm.extend_from_slice(&line);
-                if module.inline_asm.last().is_some_and(|&last| last != b'\n') {
-                    module.inline_asm.push(b'\n');
-                }
+            Header::InlineAsm(lines, properties) => {
+                lines.iter().for_each(|line| module.append_assembly(line, &properties))
             }
             Header::Libraries => {}
         }
@@ -35,13 +33,31 @@ impl Header<'_> {
 }
 
 impl<'a> Parser<'a, '_> {
+    /// From LLVM 23, properties and any number of lines may follow `module asm`.
+    fn assembly(&mut self) -> Parsed<Header<'a>> {
+        let mut properties = Vec::new();
+        if self.eat(Kind::OpenParen) {
+            self.list(Kind::CloseParen, |parser| {
+                let key = parser.module.strings.intern(parser.token.text);
+                parser.expect(Kind::Label)?;
+                properties.push([key, parser.interned_string()?]);
+                Ok(())
+            })?;
+        }
+        let mut lines = vec![self.string()?];
+        while self.at(Kind::String) {
+            lines.push(self.string()?);
+        }
+        Ok(Header::InlineAsm(lines, properties))
+    }
+
     pub fn header(&mut self) -> Parsed<Header<'a>> {
         let assigned_string = |parser: &mut Self| parser.expect(Kind::Equals).and_then(|()| parser.string());
         if self.eat_word("source_filename") {
             assigned_string(self).map(Header::SourceFilename)
         } else if self.eat_word("module") {
             self.expect_word("asm")?;
-            self.string().map(Header::InlineAsm)
+            self.assembly()
         } else if self.eat_word("deplibs") {
             self.expect(Kind::Equals)?;
             self.expect(Kind::OpenBracket)?;

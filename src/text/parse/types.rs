@@ -66,7 +66,9 @@ impl Parser<'_, '_> {
                 continue;
             } else if !self.at_typed_pointer() {
                 return Ok(ty);
-            } else if is_opaque_pointer || matches!(ty, TypeId::VOID | TypeId::LABEL | TypeId::METADATA | TypeId::TOKEN)
+            } else if is_opaque_pointer
+                || matches!(ty, TypeId::VOID | TypeId::LABEL | TypeId::METADATA | TypeId::TOKEN)
+                || self.module.types.kind(ty) == TypeKind::X86Amx
             {
                 fail!(self.token.start, "nothing can point to {}; use ptr", self.type_name(ty));
             }

@@ -2,7 +2,7 @@
 
 use super::printer::{BAD_REFERENCE, Printer};
 use crate::ir::attribute_values::{
-    ALLOC_KINDS, ALLOC_SIZE_NO_COUNT, CAPTURE_COMPONENTS, FLOAT_CLASSES, UWTABLE_SYNC, memory,
+    ALLOC_KINDS, ALLOC_SIZE_NO_COUNT, CAPTURE_COMPONENTS, FLOAT_CLASSES, UWTABLE_SYNC, denormal, memory,
 };
 use crate::ir::{Attribute, AttributeKind, AttributeSetId, CallingConvention, StringId};
 
@@ -30,6 +30,7 @@ impl Printer<'_> {
     pub fn group_reference(&mut self, set: AttributeSetId) -> &mut Self {
         match self.slots.groups.get(set.index()) {
             Some(slot) => self.text(" #").unsigned(slot),
+            None if self.context.is_self_contained => self.attribute_set(set),
             None => {
                 self.text_if(set != AttributeSetId::EMPTY, " #").text_if(set != AttributeSetId::EMPTY, BAD_REFERENCE)
             }
@@ -94,6 +95,15 @@ impl Printer<'_> {
             AttributeKind::AllocSize if low == ALLOC_SIZE_NO_COUNT => self.unsigned(high),
             AttributeKind::AllocSize | AttributeKind::VScaleRange => self.unsigned(high).text(",").unsigned(low),
             AttributeKind::Captures => self.captures(number >> 4 & 0xf, number & 0xf),
+            AttributeKind::DenormalFpEnv => {
+                let (all, float) = (number & 0xf, number >> 4);
+                let pairs =
+                    [(all != 0 || float == all).then_some(("", all)), (float != all).then_some(("float: ", float))];
+                self.list(pairs.into_iter().flatten(), |this, (label, pair)| {
+                    let [output, input] = [pair, pair >> 2].map(|mode| denormal::MODES[mode as usize & 3]);
+                    this.text(label).text(output).text_if(input != output, "|").text_if(input != output, input)
+                })
+            }
             AttributeKind::Memory => self.memory_effects(number),
             AttributeKind::NoFPClass => self.bit_names(FLOAT_CLASSES, number, " ", "none"),
             _ => self.unsigned(number),

@@ -40,6 +40,28 @@ impl<'a> Describer<'a> {
         Describer { context: Context::new(module, LlvmVersion::CURRENT), numbers: OnceLock::new() }
     }
 
+    /// A describer that numbers nothing, and spells metadata and attributes where they are used. That is no assembly.
+    pub(crate) fn self_contained(module: &'a Module) -> Self {
+        let mut context = Context::new(module, LlvmVersion::CURRENT);
+        context.is_self_contained = true;
+        Describer { context, numbers: Numbers { slots: Slots::default(), location_slots: HashMap::new() }.into() }
+    }
+
+    /// All lines of a global, with its body.
+    pub(crate) fn definition(&self, id: GlobalId) -> String {
+        let (module, mut tables) = (self.context.module, BodyTables::default());
+        let mut printer = Printer::new(&self.context, &self.numbers().slots);
+        match module.globals[id].as_function() {
+            Some(_) => {
+                printer.function(id, module.globals[id].body().map(|body| tables.scope(module, body, &[])).as_ref())
+            }
+            None => _ = printer.global_definition(id),
+        }
+        let lines =
+            printer.out.0.split(|&byte| byte == b'\n').filter(|line| !line.is_empty() && !line.starts_with(b";"));
+        lines.map(|line| format!("{}\n", Escaped(line))).collect()
+    }
+
     /// `[4 x i32]`
     pub fn ty(&self, ty: TypeId) -> String {
         self.line(&Slots::default(), |printer| printer.ty(ty))

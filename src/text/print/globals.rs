@@ -2,9 +2,10 @@
 
 use super::printer::Printer;
 use crate::ir::{
-    ComdatId, ConstantKind, Global, GlobalId, GlobalKind, Linkage, SanitizerFlags, StringId, ThreadLocalMode, Value,
-    Variable, Visibility,
+    ComdatId, ComdatKind, ConstantKind, Global, GlobalId, GlobalKind, Linkage, SanitizerFlags, StringId,
+    ThreadLocalMode, Value, Variable, Visibility,
 };
+use crate::version::Feature;
 
 impl Printer<'_> {
     /// The module's name, its target and its assembly.
@@ -22,14 +23,27 @@ impl Printer<'_> {
             self.out.text(lead).quoted(value).text("\n");
         }
         self.text_if(!module.inline_asm.is_empty(), "\n");
-        for line in module.inline_asm.split_inclusive(|&byte| byte == b'\n') {
-            self.out.text("module asm ").quoted(line.strip_suffix(b"\n").unwrap_or(line)).text("\n");
+        for (text, properties) in module.assembly_fragments() {
+            if !properties.is_empty() {
+                self.text("module asm(")
+                    .list(properties, |this, &[key, value]| this.name(key).text(": ").quoted(value))
+                    .text(")\n");
+            }
+            for line in text.split_inclusive(|&byte| byte == b'\n') {
+                let lead = if properties.is_empty() { "module asm " } else { "    " };
+                self.out.text(lead).quoted(line.strip_suffix(b"\n").unwrap_or(line)).text("\n");
+            }
         }
     }
 
     pub fn comdat_definition(&mut self, id: ComdatId) -> &mut Self {
         let comdat = self.module.comdats[id.index()];
-        self.text("$").name(comdat.name).text(" = comdat ").text(comdat.kind.keyword())
+        let is_renamed = comdat.kind == ComdatKind::NoDeduplicate && !self.has(Feature::NoDeduplicate);
+        self.text("$").name(comdat.name).text(" = comdat ").text(if is_renamed {
+            "noduplicates"
+        } else {
+            comdat.kind.keyword()
+        })
     }
 
     /// The line of a variable, an alias or an ifunc.

@@ -28,6 +28,8 @@ impl Printer<'_> {
         self.operation(scope, instruction);
         if let Some(&slot) = instruction.location.and_then(|id| scope.location_slots.get(id.index())) {
             self.text(", !dbg !").unsigned(slot);
+        } else if let Some(location) = scope.body.location(instruction).filter(|_| self.context.is_self_contained) {
+            self.text(", !dbg ").location_in_place(location);
         }
         if !attachments.is_empty() {
             self.attachments(", ", attachments.iter().map(|(_, attachment)| *attachment));

@@ -28,7 +28,11 @@ impl Printer<'_> {
 
     fn unnumbered_node(&mut self, id: NodeId) -> &mut Self {
         let node = self.module.nodes.get(id);
-        if node.kind == NodeKind::Expression { self.di_expression(node) } else { self.text(BAD_REFERENCE) }
+        match node.kind {
+            NodeKind::Expression => self.di_expression(node),
+            _ if self.context.is_self_contained => self.node_in_place(node),
+            _ => self.text(BAD_REFERENCE),
+        }
     }
 
     /// Each `!kind !node`, after `separator`.

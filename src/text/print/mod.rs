@@ -15,6 +15,7 @@ mod locals;
 mod metadata;
 mod ordered;
 mod printer;
+mod self_contained;
 mod slots;
 mod struct_order;
 mod summary;

@@ -16,6 +16,8 @@ pub(super) struct Context<'a> {
     pub module: &'a Module,
     /// The release whose syntax is used.
     pub version: LlvmVersion,
+    /// Whether metadata and attribute groups that have no number are spelled where they are used.
+    pub is_self_contained: bool,
     /// The identified structs in the order of their first use.
     pub structs: OnceLock<Vec<TypeId>>,
     struct_numbers: OnceLock<HashMap<TypeId, u32>>,
@@ -28,6 +30,7 @@ impl<'a> Context<'a> {
         Context {
             module,
             version,
+            is_self_contained: false,
             structs: OnceLock::new(),
             struct_numbers: OnceLock::new(),
             global_numbers: OnceLock::new(),
@@ -87,6 +90,8 @@ pub(super) struct Printer<'a> {
     pub attribute_set_texts: Snippets,
     /// The names in the functions that a `blockaddress` has referred to.
     pub foreign_locals: HashMap<GlobalId, Locals>,
+    /// How many tuples that are spelled in place are open.
+    pub depth: usize,
 }
 
 impl<'a> Printer<'a> {
@@ -100,6 +105,7 @@ impl<'a> Printer<'a> {
             type_texts: Snippets::default(),
             attribute_set_texts: Snippets::default(),
             foreign_locals: HashMap::new(),
+            depth: 0,
         }
     }
 

@@ -25,7 +25,10 @@ pub(super) fn check_on_instructions(checker: &Checker<'_>, memo: &mut Memo, repo
             AttachmentKind::Fixed(FixedKind::Dbg | FixedKind::Loop | FixedKind::DiAssignId) => continue,
             AttachmentKind::Fixed(kind) => check_place(checker, id, kind, attachment.node).and_then(|ty| {
                 memo.once(Subject::Attachment(kind, attachment.node, ty), |memo| {
-                    locations = debug_info::check_no_locations(context, attachment.node, memo);
+                    // This one may name a loop's own node.
+                    if kind != FixedKind::MemParallelLoopAccess {
+                        locations = debug_info::check_no_locations(context, attachment.node, memo);
+                    }
                     check_contents(context, kind, attachment.node, ty, memo)
                 })
             }),

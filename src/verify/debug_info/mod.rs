@@ -114,8 +114,7 @@ pub(super) fn check_no_locations(context: &Context<'_>, node: Metadata, memo: &m
         return Ok(());
     }
     memo.once(Subject::WithoutLocations(node), |_| {
-        // A loop's own node, which refers to itself, may be named by other attachments too.
-        let is_allowed = operands[0] == node || context.graph.is(node, Classes::LOCATION);
+        let is_allowed = context.graph.is(node, Classes::LOCATION);
         ensure!(
             is_allowed || !operands.iter().any(|&operand| context.graph.is(operand, Classes::LOCATION)),
             "only !dbg and !llvm.loop can hold a DILocation"

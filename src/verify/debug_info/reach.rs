@@ -1,7 +1,8 @@
 //! The nodes that a module uses, as far as LLVM's verifier looks.
 
+use crate::intrinsics::Intrinsic;
 use crate::ir::metadata::{FixedKind, Metadata, NodeId};
-use crate::ir::{MetadataOperand, Module};
+use crate::ir::{MetadataOperand, Module, ValueKind};
 
 /// Visits each used node at least once, in an order that follows from the module alone.
 pub(super) fn for_each_used_node(module: &Module, mut visit: impl FnMut(NodeId)) {
@@ -25,10 +26,18 @@ pub(super) fn for_each_used_node(module: &Module, mut visit: impl FnMut(NodeId))
                 .iter()
                 .flat_map(|record| [record.variable, record.expression, record.assign_id, record.address_expression]),
         );
-        roots.extend(body.metadata_operands.iter().filter_map(|operand| match operand {
-            MetadataOperand::Metadata(metadata) => Some(*metadata),
-            _ => None,
-        }));
+        for call in body.instructions.iter().filter(|_| !body.metadata_operands.is_empty()) {
+            let operands = body.operands(call);
+            let is_known =
+                || operands[0].as_global().is_some_and(|callee| Intrinsic::find(module.name_of(callee)).is_some());
+            roots.extend(operands.iter().filter_map(|operand| match operand.kind() {
+                ValueKind::Metadata(index) => match body.metadata_operands[index as usize] {
+                    MetadataOperand::Metadata(metadata) if is_known() => Some(metadata),
+                    _ => None,
+                },
+                _ => None,
+            }));
+        }
     }
     roots.reverse();
     let (mut pending, mut is_seen) = (roots, vec![false; module.nodes.id_bound()]);

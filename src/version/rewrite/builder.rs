@@ -6,7 +6,7 @@ use smallvec::SmallVec;
 use super::{Callee, Namer, Rule};
 use crate::ir::metadata::{Attachment, AttachmentKind, Metadata};
 use crate::ir::{
-    AttributeListId, BinaryOp, Body, Call, CallForm, CallingConvention, CastOp, ConstantKind, Edits, Flags,
+    Align, AttributeListId, BinaryOp, Body, Call, CallForm, CallingConvention, CastOp, ConstantKind, Edits, Flags,
     InstructionId, Module, Op, Predicate, TailKind, TypeId, Value,
 };
 
@@ -199,6 +199,13 @@ impl CallSite<'_> {
             }
         }
         self.changes.edits.insert_before(self.body, self.id, op, ty, operands).into()
+    }
+
+    /// Adds an `alloca` at the start of the function, so that a loop does not repeat it.
+    pub fn stack_slot(&mut self, allocated_type: TypeId, align: Align) -> Value {
+        let op = Op::Alloca { allocated_type, align, inalloca: false, swifterror: false };
+        let one = self.integer(TypeId::I32, 1);
+        self.changes.edits.insert_before(self.body, InstructionId::new(0), op, TypeId::PTR, &[one]).into()
     }
 
     /// `value` as a `ty`, which it may be already.

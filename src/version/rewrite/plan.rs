@@ -6,7 +6,8 @@ use super::{Rewriter, Rule};
 use crate::intrinsics::{Intrinsic, PREFIX};
 use crate::ir::metadata::AttachmentKind;
 use crate::ir::{
-    AttributeListId, CallingConvention, DataLayout, Global, GlobalId, LlvmVersion, Module, StringId, TypeId,
+    AttributeListId, CallingConvention, DataLayout, Function, Global, GlobalId, GlobalKind, LlvmVersion, Module,
+    StringId, TypeId,
 };
 
 /// A declaration whose calls may have to be rewritten.
@@ -121,6 +122,22 @@ impl<'a> Planner<'a> {
             Callee { id: GlobalId::new(module.globals.id_bound() + self.plan.added.len() - 1), ty }
         });
         Some(*callee).filter(|callee| callee.ty == ty)
+    }
+
+    /// Declares a function of the C library if a rule comes to call it, unless the module means another by its name.
+    pub fn library_function(&mut self, name: &str, result: TypeId, parameters: &[TypeId]) -> Option<Callee> {
+        let (module, ty) = (self.module, self.module.types.function(result, parameters, false));
+        if let Some(id) = module.find_global(name.as_bytes()) {
+            let global = &module.globals[id];
+            return (global.value_type == ty && !global.linkage.is_local()).then_some(Callee { id, ty });
+        }
+        let name = module.strings.intern(name.as_bytes());
+        Some(*self.callees.entry(name).or_insert_with(|| {
+            self.plan
+                .added
+                .push((Global::new(name, TypeId::PTR, ty, GlobalKind::Function(Function::default())), false));
+            Callee { id: GlobalId::new(module.globals.id_bound() + self.plan.added.len() - 1), ty }
+        }))
     }
 
     /// As [`Self::callee`], for the one that takes a declaration's place, and so stays even if nothing calls it.

@@ -3,7 +3,7 @@
 use super::module_flags;
 use crate::intrinsics::Intrinsic;
 use crate::ir::metadata::{FlagBehaviour, ModuleFlag};
-use crate::ir::{Body, CallForm, CastOp, ConstantKind, InlineAsm, Module, Op, Value, ValueKind};
+use crate::ir::{Body, CallForm, CastOp, Module, Op, Value, ValueKind};
 use crate::version::rewrite::{CallSite, Callee, Planner};
 
 const MARKER: &[u8] = b"clang.arc.retainAutoreleasedReturnValueMarker";
@@ -34,7 +34,9 @@ pub(super) fn plan(planner: &mut Planner<'_>, predates_intrinsics: bool) {
     for (id, global, _) in module.globals.functions() {
         let stem = match str::from_utf8(module.name_of(id)) {
             Ok("clang.arc.use") => "objc.clang.arc.use".to_owned(),
-            Ok(name) if predates_intrinsics && name.starts_with("objc_") => name.replace('_', "."),
+            Ok(name) if predates_intrinsics && name.starts_with("objc_") && !name.contains('.') => {
+                name.replace('_', ".")
+            }
             _ => continue,
         };
         let intrinsic = Intrinsic::named(&stem).filter(|_| stem != "objc.claimAutoreleasedReturnValue");
@@ -71,7 +73,7 @@ fn call_intrinsic(site: &mut CallSite<'_>, callee: Callee) -> Option<()> {
     site.replace(result)
 }
 
-/// Upgrades the two markers that calls used to carry: a comment in inline assembly, and an empty operand bundle.
+/// Removes the empty operand bundle that used to mark a call.
 pub(super) fn upgrade_calls(module: &Module, body: &mut Body) {
     let empty_bundle = module.strings.find(b"clang.arc.attachedcall").map(|tag| Value::new(ValueKind::BundleTag(tag)));
     let mut has_unused_operands = false;
@@ -84,12 +86,7 @@ pub(super) fn upgrade_calls(module: &Module, body: &mut Body) {
         let is_marker = |&(tag, operands): &(_, &[Value])| {
             operands.is_empty() && Some(Value::new(ValueKind::BundleTag(tag))) == empty_bundle
         };
-        let (assembly, has_marker) =
-            (with_new_comment(module, call.callee), call.bundles().any(|bundle| is_marker(&bundle)));
-        if let Some(assembly) = assembly {
-            body.operand_pool[instruction.operands.start as usize] = assembly;
-        }
-        if has_marker {
+        if call.bundles().any(|bundle| is_marker(&bundle)) {
             let operands: Vec<_> =
                 body.operands(&instruction).iter().copied().filter(|&operand| Some(operand) != empty_bundle).collect();
             body.instructions[index].operands = body.add_operands(&operands);
@@ -99,15 +96,4 @@ pub(super) fn upgrade_calls(module: &Module, body: &mut Body) {
     if has_unused_operands {
         body.drop_unused_operands();
     }
-}
-
-fn with_new_comment(module: &Module, callee: Value) -> Option<Value> {
-    use memchr::memmem::find;
-    let constant = module.constant(callee)?;
-    let ConstantKind::InlineAsm(assembly) = constant.kind else { return None };
-    let text = &module.strings[assembly.text];
-    let comment =
-        find(text.strip_prefix(b"mov\tfp")?, b"objc_retainAutoreleaseReturnValue").and(find(text, b"# marker"))?;
-    let text = module.strings.intern(&[&text[..comment], b";", &text[comment + 1..]].concat());
-    Some(module.constants.add(constant.ty, ConstantKind::InlineAsm(InlineAsm { text, ..assembly }), &[]))
 }

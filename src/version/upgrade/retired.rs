@@ -79,3 +79,11 @@ pub(crate) fn expression(version: u64, mut elements: Vec<u64>) -> Vec<u64> {
     }
     upgraded
 }
+
+/// Today's text for the inline assembly that marks an Objective-C call, if `text` is the one with another comment sign.
+pub(crate) fn objc_marker(text: &[u8]) -> Option<Vec<u8>> {
+    use memchr::memmem::find;
+    let comment =
+        find(text.strip_prefix(b"mov\tfp")?, b"objc_retainAutoreleaseReturnValue").and(find(text, b"# marker"))?;
+    Some([&text[..comment], b";", &text[comment + 1..]].concat())
+}

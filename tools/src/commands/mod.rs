@@ -22,15 +22,18 @@ macro_rules! commands {
 mod assemble;
 mod cat;
 mod completions;
+mod diff;
 mod disassemble;
 mod dump;
 mod extract;
+mod info;
 mod install_shims;
 mod link;
 mod lto;
 mod man;
 mod nm;
 mod offload;
+mod size;
 mod split;
 mod strip;
 mod verify;
@@ -43,6 +46,9 @@ commands! {
     Lto in lto;
     Offload in offload;
     InstallShims in install_shims;
+    Info in info;
+    Size in size;
+    Diff in diff;
     Nm in nm;
     Dump in dump;
     Extract in extract;

@@ -130,6 +130,13 @@ names! {
 }
 
 names! {
+    /// The ways in which a language's code runs on a GPU.
+    DIALECTS, max 2;
+    DW_LLVM_LANG_DIALECT_simt = 1,
+    DW_LLVM_LANG_DIALECT_tile = 2,
+}
+
+names! {
     /// The hash functions of files.
     CHECKSUM_KINDS, max 3;
     CSK_MD5 = 1,
