@@ -96,6 +96,8 @@ features! {
     NoCfi since 14;
     /// Alignments above 2<sup>29</sup>.
     HugeAlignments since 14;
+    /// An `alloca` in another address space than the data layout's.
+    AllocaAddressSpaces since 15;
     /// `ptr`, by default.
     OpaquePointers since 15;
     /// The record that lists the functions that take the address of another's blocks.

@@ -2,6 +2,7 @@
 
 /// Each former stem, with today's.
 pub(super) const RENAMED: &[(&str, &str)] = &[
+    ("x86.seh.recoverfp", "eh.recoverfp"),
     ("experimental.stepvector", "stepvector"),
     ("experimental.vector.deinterleave2", "vector.deinterleave2"),
     ("experimental.vector.extract", "vector.extract"),

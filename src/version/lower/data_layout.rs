@@ -2,7 +2,8 @@
 
 use super::require;
 use crate::Result;
-use crate::ir::{Arch, DataLayout, LlvmVersion, Module, Triple, TypeId, TypeKind};
+use crate::version::Feature;
+use crate::ir::{Arch, DataLayout, LlvmVersion, Module, Op, Triple, TypeId, TypeKind};
 
 /// For each family, a specification, the release that brought it, and what stood in its place before.
 const CHANGES: &[(&[Arch], &str, u8, &str)] = &[
@@ -53,6 +54,10 @@ pub(super) fn lower(module: &mut Module, version: LlvmVersion) -> Result<Vec<boo
     specs.retain(|spec| {
         !spec.is_empty() && !NEW_LETTERS.iter().any(|&(start, since)| version.0 < since && spec.starts_with(start))
     });
+    // The record of an `alloca` had no address space of its own.
+    let is_implied = version.has(Feature::AllocaAddressSpaces) || specs.iter().any(|spec| spec.starts_with('A'));
+    let stack = (!is_implied).then(|| first_alloca_space(module)).flatten().filter(|&space| space != 0).map(|space| format!("A{space}"));
+    specs.extend(stack.as_deref());
     let moves_i128 = version < aligned_i128_since(triple) && specs.contains(&"i128:128");
     specs.retain(|spec| !(moves_i128 && *spec == "i128:128"));
     module.data_layout = specs.join("-").into_bytes();
@@ -85,4 +90,9 @@ fn is_misfit(module: &Module, layouts: &[DataLayout; 2], id: TypeId, known: &mut
         && (ty.parts.iter().any(|&part| is_misfit(module, layouts, part, known))
             || places(&layouts[0]) != places(&layouts[1]));
     *known[id.index()].insert(answer)
+}
+
+fn first_alloca_space(module: &Module) -> Option<u32> {
+    let mut instructions = module.globals.iter().filter_map(|(_, global)| global.body()).flat_map(|body| &body.instructions);
+    module.types.address_space(instructions.find(|instruction| matches!(instruction.op, Op::Alloca { .. }))?.ty)
 }

@@ -166,6 +166,9 @@ impl Lowering {
             Op::Alloca { align, .. } if align > version.max_align() => {
                 require(version, "so great an alignment", Feature::HugeAlignments.since())?
             }
+            Op::Alloca { .. } if module.types.address_space(ty) != Some(self.layout.alloca_address_space) => {
+                require(version, "stack slots in several address spaces", Feature::AllocaAddressSpaces.since())?;
+            }
             Op::CmpXchg { align, orderings, .. } => {
                 self.check_atomic_alignment(site, align)?;
                 if !version.has(Feature::AnyFailureOrdering) {

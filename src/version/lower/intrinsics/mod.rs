@@ -55,7 +55,8 @@ pub(super) fn plan(planner: &mut Planner<'_>) -> Missing {
             None if module.release() > Some(LlvmVersion::CURRENT) => {
                 unfit.push((id, declaration, "", LlvmVersion(LlvmVersion::CURRENT.0 + 1)))
             }
-            None => {}
+            // One whose type is wrong does no harm in LLVM 22 as long as it is unused, but older ones stumble over it.
+            None => planner.remove_if_unused(id),
         }
     }
     for (id, declaration, stem, since) in unfit {
