@@ -6,26 +6,37 @@ use std::time::Duration;
 
 use rayon::Yield;
 
+/// Merging an input takes longer than reading it at some times and less long at others. This much evens that out.
+const BYTES_PER_THREAD: usize = 4 << 20;
+const ITEMS_PER_THREAD: usize = 16;
+
 /// Gives `consume` what `prepare` makes of each item, in order, until it fails.
 ///
-/// Only a few items are prepared ahead, which bounds the memory that they hold.
+/// Only so many bytes of input, by `size`, are prepared ahead, which bounds the memory that they hold.
 pub(crate) fn for_each<I: Send, T: Send, E>(
     items: impl IntoIterator<Item = I>,
+    size: impl Fn(&I) -> usize,
     prepare: impl Fn(I) -> T + Sync,
     mut consume: impl FnMut(T) -> Result<(), E>,
 ) -> Result<(), E> {
     let threads = rayon::current_num_threads();
-    let window = if threads == 1 { 1 } else { threads + 2 };
+    let (mut bytes, mut inputs) = (0, 0);
     let (mut items, mut pending, prepare) = (items.into_iter(), VecDeque::new(), &prepare);
     rayon::in_place_scope_fifo(|scope| {
         loop {
-            for item in items.by_ref().take(window - pending.len()) {
-                let (sender, receiver) = mpsc::sync_channel(1);
-                pending.push_back(receiver);
+            while (pending.is_empty() || threads > 1 && (inputs < threads || bytes < BYTES_PER_THREAD * threads))
+                && pending.len() < ITEMS_PER_THREAD * threads
+                && let Some(item) = items.next()
+            {
+                let ((sender, receiver), size) = (mpsc::sync_channel(1), size(&item));
+                pending.push_back((receiver, size));
+                (bytes, inputs) = (bytes + size, inputs + usize::from(size > 0));
                 // Nobody is listening any more once `consume` has failed.
                 scope.spawn_fifo(move |_| drop(sender.send(prepare(item))));
             }
-            let Some(prepared) = pending.pop_front().and_then(help_until_received) else { return Ok(()) };
+            let Some((receiver, size)) = pending.pop_front() else { return Ok(()) };
+            let Some(prepared) = help_until_received(receiver) else { return Ok(()) };
+            (bytes, inputs) = (bytes - size, inputs - usize::from(size > 0));
             consume(prepared)?;
         }
     })

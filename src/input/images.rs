@@ -9,6 +9,7 @@ use crate::container::object_file::{self, Role};
 use crate::container::{
     self, Budget, Compressed, Container, FileKind, ImageFormat, OffloadKind, Target, archive, bundle,
 };
+use crate::ir::Strings;
 use crate::{Escaped, Result};
 
 /// The code of one compilation for one device.
@@ -190,7 +191,7 @@ impl Walk<'_> {
             FileKind::Other if !may_embed_images(bytes) => Ok(()),
             FileKind::Bitcode | FileKind::Other => {
                 for source in Input::new(self.file, bytes.clone()).bare_modules(self.options)? {
-                    let module = source.read_lazily()?;
+                    let module = source.read_symbols(Strings::default())?;
                     for section in embedded_sections(&module) {
                         let [name, contents] = [section.name, section.contents].map(Bytes::copy_from_slice);
                         self.section(&name, section.role, &contents, site)?;

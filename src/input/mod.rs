@@ -125,6 +125,11 @@ impl ModuleSource {
         self.read_extent(strings, Extent::Symbols)
     }
 
+    /// As [`Self::read_symbols`], except that the initializers of bitcode are all `poison`.
+    pub(crate) fn read_names(&self) -> Result<Module> {
+        self.read_extent(Strings::default(), Extent::Names)
+    }
+
     /// As [`Self::read_symbols`], and the summary too.
     pub fn read_symbols_and_summary(&self, strings: Strings) -> Result<Module> {
         self.read_extent(strings, Extent::Summary)
@@ -146,9 +151,9 @@ impl ModuleSource {
         read().map_err(|error| error.in_file(&self.name))
     }
 
-    /// As [`Self::read_lazily`], for a caller that will load only a few bodies.
-    pub fn read_on_demand(self) -> Result<Module> {
-        self.read_lazily()
+    /// How many bytes the module takes in its file.
+    pub fn size(&self) -> usize {
+        self.as_bitcode().map_or(self.bytes().len(), |module| module.blocks().len())
     }
 
     /// The text, or the bitstream that the module is in.

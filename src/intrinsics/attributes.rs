@@ -3,17 +3,19 @@
 //! A row lists, for the function, its result and each parameter, the number of a line of `attributes.txt` or nothing.
 //! Such a line is a set: keywords, each with its numbers after `=`.
 
+use std::sync::LazyLock;
+
 use super::Intrinsic;
 use crate::ir::{Attribute, AttributeKind, AttributeListId, AttributeSetId, Module, TypeId};
 
-static SETS: &str = include_str!("attributes.txt");
+static SETS: LazyLock<Vec<&str>> = LazyLock::new(|| include_str!("attributes.txt").lines().collect());
 
 impl Intrinsic {
     /// The attributes of a declaration of the type `function_type`, which fits the signature.
     pub fn attributes(self, module: &Module, function_type: TypeId) -> AttributeListId {
         let types = std::iter::once(&function_type).chain(module.types.get(function_type).parts);
         let set = |(line, &ty): (&str, &TypeId)| {
-            let Some(words) = line.parse().ok().and_then(|line| SETS.lines().nth(line)) else {
+            let Some(words) = line.parse().ok().and_then(|line: usize| SETS.get(line)) else {
                 return AttributeSetId::EMPTY;
             };
             let mut attributes = words.split(' ').filter_map(|word| attribute(module, word, ty)).collect();
@@ -46,7 +48,7 @@ mod tests {
     #[test]
     fn every_word_is_an_attribute() {
         let module = Module::default();
-        for word in SETS.split_whitespace() {
+        for word in SETS.iter().flat_map(|set| set.split_whitespace()) {
             assert!(attribute(&module, word, TypeId::I32).is_some(), "{word}");
         }
     }

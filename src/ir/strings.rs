@@ -3,6 +3,8 @@
 use std::ops::Index;
 use std::sync::Arc;
 
+use rayon::prelude::*;
+
 use super::table::Table;
 use crate::Escaped;
 
@@ -43,6 +45,16 @@ impl Strings {
     #[inline]
     pub fn intern(&self, bytes: &[u8]) -> StringId {
         StringId::new(self.0.intern((), bytes))
+    }
+
+    /// The id of each of `strings`. For many, this is faster than one by one.
+    pub(crate) fn intern_all(&self, strings: &[&[u8]]) -> Vec<StringId> {
+        const PER_TASK: usize = 1024;
+        let mut ids = vec![StringId::EMPTY; strings.len()];
+        ids.par_chunks_mut(PER_TASK).zip(strings.par_chunks(PER_TASK)).for_each(|(ids, strings)| {
+            self.0.intern_all((), strings, |position, id| ids[position] = StringId::new(id));
+        });
+        ids
     }
 
     /// The id of `bytes`, if the module has them.

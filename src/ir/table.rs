@@ -10,7 +10,7 @@ use std::alloc::Layout;
 use std::hash::{BuildHasher, Hash};
 use std::marker::PhantomData;
 use std::ops::Range;
-use std::sync::atomic::{AtomicPtr, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicPtr, AtomicU64, AtomicUsize, Ordering};
 use std::sync::{Mutex, MutexGuard, OnceLock, PoisonError};
 
 use bumpalo::Bump;
@@ -22,6 +22,10 @@ use super::MAX_ENTRIES;
 const FIRST_BUCKET: usize = 32;
 const BUCKETS: usize = (MAX_ENTRIES / FIRST_BUCKET).ilog2() as usize + 1;
 const SHARDS: usize = 8;
+/// How many of the entries that were last found again are found without a lock.
+const RECENT: usize = 256;
+/// Arenas grow in steps of this size. Doubling would leave much of the last step unused.
+const ARENA_STEP: usize = 128 << 10;
 
 /// The start of an entry. `len` items follow it.
 #[repr(C)]
@@ -37,7 +41,28 @@ type Bucket<H, T> = OnceLock<Box<[Slot<H, T>]>>;
 /// A part of the interning index. It is aligned so that two threads' locks do not share a cache line.
 #[derive(Default)]
 #[repr(align(64))]
-struct Shard(Mutex<(HashTable<Indexed>, Bump)>);
+struct Shard(Mutex<(HashTable<Indexed>, Arena)>);
+
+/// Memory that stays where it is until the arena is dropped.
+#[derive(Default)]
+struct Arena {
+    current: Bump,
+    full: Vec<Bump>,
+}
+
+impl Arena {
+    #[inline]
+    fn allocate(&mut self, layout: Layout) -> *mut u8 {
+        if self.current.chunk_capacity() < layout.size() + layout.align()
+            && self.current.allocated_bytes() >= ARENA_STEP / 2
+        {
+            // Leaves room for the allocators' own headers within the step.
+            let next = Bump::with_capacity((ARENA_STEP - 4096).max(layout.size()));
+            self.full.push(std::mem::replace(&mut self.current, next));
+        }
+        self.current.alloc_layout(layout).as_ptr()
+    }
+}
 
 /// The hash is kept so that growing the index does not visit the entries.
 #[derive(Clone, Copy)]
@@ -49,9 +74,11 @@ struct Indexed {
 pub(super) struct Table<H, T> {
     buckets: [Bucket<H, T>; BUCKETS],
     shards: Box<[Shard; SHARDS]>,
+    /// Each is a hash and an id, at the place that the hash gives.
+    recent: Box<[AtomicU64; RECENT]>,
     len: Box<AtomicUsize>,
     /// The arenas of [`Writer`]s, while none is using them.
-    idle_arenas: Mutex<Vec<Bump>>,
+    idle_arenas: Mutex<Vec<Arena>>,
     hasher: DefaultHashBuilder,
     /// `AtomicPtr` would make the table `Send` and `Sync` whatever it holds.
     contents: PhantomData<(H, T)>,
@@ -62,6 +89,7 @@ impl<H, T> Default for Table<H, T> {
         Table {
             buckets: [const { OnceLock::new() }; BUCKETS],
             shards: Box::default(),
+            recent: Box::new([const { AtomicU64::new(u64::MAX) }; RECENT]),
             len: Box::default(),
             idle_arenas: Mutex::default(),
             hasher: DefaultHashBuilder::default(),
@@ -138,14 +166,14 @@ impl<H: Copy, T: Copy> Table<H, T> {
 
     /// `arena` must be one that the table will own until it is dropped.
     #[inline]
-    fn store(&self, arena: &Bump, id: usize, header: H, items: &[T]) {
+    fn store(&self, arena: &mut Arena, id: usize, header: H, items: &[T]) {
         let Ok(len) = u32::try_from(items.len()) else {
             self.reserve(MAX_ENTRIES);
             return self.store(arena, id, header, &[]);
         };
         let size = size_of::<Entry<H, T>>() + size_of_val(items);
         let layout = Layout::from_size_align(size, align_of::<Entry<H, T>>()).expect("the items are already in memory");
-        let entry = arena.alloc_layout(layout).as_ptr().cast::<Entry<H, T>>();
+        let entry = arena.allocate(layout).cast::<Entry<H, T>>();
         // SAFETY: the allocation is fresh, aligned for the entry, and has room for it and for the items after it.
         unsafe {
             entry.write(Entry { header, len, items: [] });
@@ -160,27 +188,72 @@ impl<H: Copy + Eq + Hash, T: Copy + Eq + Hash> Table<H, T> {
     #[inline]
     pub fn intern(&self, header: H, items: &[T]) -> usize {
         let (shard, hash) = self.shard_and_hash(header, items);
-        let (index, arena) = &mut *lock(&shard.0);
+        let recent = &self.recent[hash as usize % RECENT];
+        let last = recent.load(Ordering::Relaxed);
+        if (last >> 32) as u32 == hash && self.get(last as u32 as usize) == Some((&header, items)) {
+            return last as u32 as usize;
+        }
+        let (id, is_new) = self.intern_in(&mut lock(&self.shards[shard].0), hash, header, items);
+        if !is_new {
+            recent.store(u64::from(hash) << 32 | id as u64, Ordering::Relaxed);
+        }
+        id
+    }
+
+    /// Interns many entries, and tells `found` the position and the id of each, in no particular order.
+    ///
+    /// In a large table each lookup is a chain of cache misses. Here the chains of many lookups overlap.
+    pub fn intern_all(&self, header: H, all: &[&[T]], mut found: impl FnMut(usize, usize)) {
+        let mut by_shard: [_; SHARDS] = std::array::from_fn(|_| Vec::with_capacity(all.len() * 5 / 4 / SHARDS));
+        for (position, items) in all.iter().enumerate() {
+            let (shard, hash) = self.shard_and_hash(header, items);
+            by_shard[shard].push((position, hash, u32::MAX));
+        }
+        // Threads start at different shards, so that they seldom meet.
+        let first = rayon::current_thread_index().unwrap_or(0) * (SHARDS / 2 + 1);
+        for shard in (first..first + SHARDS).map(|shard| shard % SHARDS) {
+            let (wanted, contents) = (&mut by_shard[shard], &mut *lock(&self.shards[shard].0));
+            for (_, hash, candidate) in wanted.iter_mut() {
+                *candidate =
+                    contents.0.find(spread(*hash), |other| other.hash == *hash).map_or(u32::MAX, |other| other.id);
+            }
+            // Reading their lengths brings the candidates into the cache.
+            let lengths = wanted.iter().filter_map(|&(.., candidate)| Some(self.get(candidate as usize)?.1.len()));
+            std::hint::black_box(lengths.sum::<usize>());
+            for &(position, hash, candidate) in wanted.iter() {
+                match self.get(candidate as usize) == Some((&header, all[position])) {
+                    true => found(position, candidate as usize),
+                    false => found(position, self.intern_in(contents, hash, header, all[position]).0),
+                }
+            }
+        }
+    }
+
+    /// Also says whether the entry is new.
+    #[inline]
+    fn intern_in(&self, shard: &mut (HashTable<Indexed>, Arena), hash: u32, header: H, items: &[T]) -> (usize, bool) {
+        let ((index, arena), mut is_new) = (shard, false);
         let same = |found: &Indexed| found.hash == hash && self.get(found.id as usize) == Some((&header, items));
         let entry = index.entry(spread(hash), same, |found| spread(found.hash)).or_insert_with(|| {
             let id = self.reserve(1).start;
             self.store(arena, id, header, items);
+            is_new = true;
             Indexed { hash, id: id as u32 }
         });
-        entry.get().id as usize
+        (entry.get().id as usize, is_new)
     }
 
     /// The id of the interned entry with these contents.
     pub fn find(&self, header: H, items: &[T]) -> Option<usize> {
         let (shard, hash) = self.shard_and_hash(header, items);
         let same = |found: &Indexed| found.hash == hash && self.get(found.id as usize) == Some((&header, items));
-        lock(&shard.0).0.find(spread(hash), same).map(|found| found.id as usize)
+        lock(&self.shards[shard].0).0.find(spread(hash), same).map(|found| found.id as usize)
     }
 
     #[inline]
-    fn shard_and_hash(&self, header: H, items: &[T]) -> (&Shard, u32) {
+    fn shard_and_hash(&self, header: H, items: &[T]) -> (usize, u32) {
         let hash = self.hasher.hash_one((header, items));
-        (&self.shards[(hash >> 32) as usize % SHARDS], hash as u32)
+        ((hash >> 32) as usize % SHARDS, hash as u32)
     }
 }
 
@@ -193,14 +266,14 @@ fn spread(hash: u32) -> u64 {
 /// Stores entries that are not interned.
 pub(super) struct Writer<'a, H, T> {
     table: &'a Table<H, T>,
-    arena: Bump,
+    arena: Arena,
 }
 
 impl<H: Copy, T: Copy> Writer<'_, H, T> {
     /// Gives `id` its entry. Earlier contents stay readable for whoever still borrows them.
     #[inline]
     pub fn set(&mut self, id: usize, header: H, items: &[T]) {
-        self.table.store(&self.arena, id, header, items);
+        self.table.store(&mut self.arena, id, header, items);
     }
 }
 

@@ -6,10 +6,10 @@ use std::ops::Range;
 use rayon::prelude::*;
 
 use super::{SymbolFlags, native, symbols};
+use crate::container::object_file::Role;
 use crate::container::{FileKind, ImageFormat};
 use crate::demangle::demangle;
-use crate::input::{Input, OpenOptions};
-use crate::ir::Strings;
+use crate::input::{Input, Member, OpenOptions};
 use crate::{Escaped, Result};
 
 /// Which symbols are listed, and in which order.
@@ -104,20 +104,20 @@ pub struct SymbolTable {
     pub has_no_symbols: bool,
     pub(super) names: Vec<u8>,
     pub(super) is_64_bit: bool,
+    may_have_images: bool,
 }
 
 /// The tables of `input`: its own or its members', and then its images'. A part that cannot be read gives an error.
 pub fn list(input: &Input, open: &OpenOptions, options: ListOptions) -> Vec<Result<SymbolTable>> {
     let host = OpenOptions { offload_arch: None, ..open.clone() };
-    let mut parts = Vec::new();
+    let (mut parts, mut has_other_members) = (Vec::new(), false);
     match input.kind() {
         _ if open.offload_arch.is_some() => {}
         FileKind::Archive => match input.members(open) {
             Ok(members) => {
-                let code = members
-                    .into_iter()
-                    .filter(|member| matches!(member.input.kind(), FileKind::Bitcode | FileKind::Object));
-                parts.extend(code.map(|member| Ok((member.input, Some(member.name)))));
+                let is_code = |member: &Member| matches!(member.input.kind(), FileKind::Bitcode | FileKind::Object);
+                has_other_members = !members.iter().all(is_code);
+                parts.extend(members.into_iter().filter(is_code).map(|member| Ok((member.input, Some(member.name)))));
             }
             Err(error) => return vec![Err(error)],
         },
@@ -133,7 +133,9 @@ pub fn list(input: &Input, open: &OpenOptions, options: ListOptions) -> Vec<Resu
         Ok(table)
     };
     let mut tables: Vec<_> = parts.into_par_iter().map(read).collect();
-    if (options.images || open.offload_arch.is_some()) && tables.iter().all(Result::is_ok) {
+    let is_plain =
+        !tables.is_empty() && !has_other_members && tables.iter().flatten().all(|table| !table.may_have_images);
+    if (options.images || open.offload_arch.is_some()) && !is_plain && tables.iter().all(Result::is_ok) {
         match device_files(input, open) {
             Ok(files) => tables.par_extend(files.into_par_iter().map(|file| read(file.map(|file| (file, None))))),
             Err(error) => tables.push(Err(error)),
@@ -173,11 +175,14 @@ impl SymbolTable {
     }
 
     fn read(&mut self, file: &Input, open: &OpenOptions, options: ListOptions) -> Result<()> {
+        self.may_have_images = !matches!(file.kind(), FileKind::Bitcode | FileKind::Other);
         if file.kind() == FileKind::Object {
             native::read(self, &file.bytes, options.dynamic)?;
         } else {
             for source in file.modules(open)? {
-                let module = source.read_symbols(Strings::default())?;
+                let module = source.read_names()?;
+                let mut sections = module.globals.variables().map(|(_, global, _)| &module.strings[global.section]);
+                self.may_have_images |= sections.any(|section| Role::of(section).is_some());
                 self.is_64_bit = module.triple().is_64_bit();
                 for symbol in symbols(&module) {
                     let (name, letter) = (self.add_name(&module.strings[symbol.name]), symbol.nm_letter(&module));

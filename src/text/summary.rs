@@ -258,9 +258,9 @@ pub(super) trait Grammar: Syntax {
         {
             self.group(|this| this.any_order(|this| this.type_id_uses(function)))?;
         }
-        self.optional_items("params", &mut function.parameters, Self::parameter_access)?;
         self.optional_items("allocs", &mut function.allocations, Self::allocation)?;
-        self.optional_items("callsites", &mut function.call_sites, Self::call_site)
+        self.optional_items("callsites", &mut function.call_sites, Self::call_site)?;
+        self.optional_items("params", &mut function.parameters, Self::parameter_access)
     }
 
     fn call_edge(&mut self, edge: &mut CallEdge) -> Step<Self> {

@@ -1,14 +1,10 @@
 //! An output file while it is being written. It takes its name only when it is whole.
 
-use std::fs::{File, Permissions};
+use std::fs::File;
 use std::io;
-use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
 use tempfile::{Builder, NamedTempFile};
-
-/// The permissions of a new file, before the umask.
-const MODE: u32 = 0o666;
 
 pub enum Draft {
     /// A file with no name, of which nothing is left however the process ends.
@@ -25,9 +21,8 @@ impl Draft {
         if let Some(file) = anonymous::create(folder_of(target)) {
             return Ok(Draft::Anonymous(file));
         }
-        let file = hidden().permissions(Permissions::from_mode(MODE)).tempfile_in(folder_of(target));
-        // The library's error would name the draft, whose name is random.
-        file.map(Draft::Named).map_err(|error| error.kind().into())
+        // The errors of `tempfile_in` would name the draft, whose name is random.
+        hidden().make_in(folder_of(target), |name| File::create_new(name)).map(Draft::Named)
     }
 
     pub fn file(&self) -> &File {
@@ -74,10 +69,13 @@ mod anonymous {
 
     use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 
+    /// The permissions of a new file, before the umask.
+    const MODE: u32 = 0o666;
+
     /// Fails on a file system without `O_TMPFILE`, and in a sandbox without `/proc`.
     pub fn create(folder: &Path) -> Option<File> {
         let flags = OFlags::TMPFILE | OFlags::WRONLY | OFlags::CLOEXEC;
-        let file = rustix::fs::open(folder, flags, Mode::from_raw_mode(super::MODE)).ok()?.into();
+        let file = rustix::fs::open(folder, flags, Mode::from_raw_mode(MODE)).ok()?.into();
         handle(&file).exists().then_some(file)
     }
 

@@ -13,7 +13,7 @@ mod progress;
 mod shims;
 mod table;
 
-use std::process::ExitCode;
+use std::io::Write;
 
 use bitweld_ir::ir::LlvmVersion;
 use clap::{CommandFactory, FromArgMatches, Parser};
@@ -69,11 +69,24 @@ fn run() -> Outcome {
 fn run_in_pool(threads: Option<u16>, report_time: bool, command: impl FnOnce() -> Outcome + Send) -> Outcome {
     let pool = rayon::ThreadPoolBuilder::new().num_threads(threads.map_or(0, usize::from)).stack_size(STACK_SIZE);
     let pool = pool.build().map_err(|error| bitweld_ir::Error::new(format!("cannot start threads: {error}")))?;
-    let outcome = pool.install(command);
-    progress::finish(report_time);
-    outcome
+    pool.install(|| {
+        let outcome = command();
+        progress::finish(report_time);
+        exit(outcome)
+    })
 }
 
-fn main() -> ExitCode {
-    run().map_or_else(messages::Failure::report, |()| ExitCode::SUCCESS)
+/// Ends the process at once. Stopping the threads and emptying the allocator would take longer than a small job.
+fn exit(outcome: Outcome) -> ! {
+    let status = outcome.map_or_else(messages::Failure::report, |()| 0);
+    let _ = std::io::stdout().flush();
+    // SAFETY: `_exit` has no requirements. Every output is complete, and every temporary file is gone.
+    #[allow(unsafe_code)]
+    unsafe {
+        libc::_exit(status.into())
+    }
+}
+
+fn main() {
+    exit(run())
 }

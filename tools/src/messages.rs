@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{ErrorKind, Write};
-use std::process::ExitCode;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use anstyle::{AnsiColor, Style};
@@ -43,9 +42,9 @@ impl From<clap::Error> for Failure {
 
 impl Failure {
     /// Tells the user, and gives the exit status.
-    pub fn report(self) -> ExitCode {
+    pub fn report(self) -> u8 {
         let failed = match self {
-            Failure::Status(status) => return ExitCode::from(status),
+            Failure::Status(status) => return status,
             // Whoever closed the pipe has read all that they wanted.
             Failure::Errors(errors) if errors.iter().all(|error| error.io_kind() == Some(ErrorKind::BrokenPipe)) => {
                 false
@@ -59,7 +58,7 @@ impl Failure {
                 error.use_stderr()
             }
         };
-        ExitCode::from(u8::from(failed))
+        u8::from(failed)
     }
 }
 

@@ -58,6 +58,10 @@ pub fn link(inputs: &[LinkFile], options: &LinkOptions) -> Result<Linked, Vec<Er
         let (mut done, total) = (0, inputs.len() + options.overrides.len());
         read_ahead::for_each(
             steps,
+            |step| match step {
+                Ok(Step::Merge(source, ..) | Step::Offer(source, ..)) => source.size(),
+                _ => 0,
+            },
             |step| step.map_err(|error| vec![error])?.prepare(session),
             |step| {
                 let step = step?;

@@ -143,16 +143,21 @@ pub fn lto(inputs: &[LtoInput], options: &LtoOptions<'_>) -> Result<Linked, Vec<
         modules.sort_by_key(|module| module.has_summary);
         let (mut merger, total) = (session.new_merger("ld-temp.o"), modules.len());
         let prepare = |module| policy::prepare(module, &symbols, session);
-        read_ahead::for_each(modules, prepare, |prepared| {
-            let (mut unit, mut resolution) = prepared?;
-            session.tell(Event::Merging(&unit.module.name));
-            let input = merger.admit(&mut unit);
-            policy::drop_needless_copies(&merger, &unit, &mut resolution);
-            merger.add(&mut unit, &resolution)?;
-            report.iter_mut().for_each(|report| report.note_unit(&unit, input, false));
-            session.tell(Event::Progress(merger.input_names.len(), total));
-            Ok::<_, Vec<Error>>(())
-        })?;
+        read_ahead::for_each(
+            modules,
+            |module| module.facts.source.size(),
+            prepare,
+            |prepared| {
+                let (mut unit, mut resolution) = prepared?;
+                session.tell(Event::Merging(&unit.module.name));
+                let input = merger.admit(&mut unit);
+                policy::drop_needless_copies(&merger, &unit, &mut resolution);
+                merger.add(&mut unit, &resolution)?;
+                report.iter_mut().for_each(|report| report.note_unit(&unit, input, false));
+                session.tell(Event::Progress(merger.input_names.len(), total));
+                Ok::<_, Vec<Error>>(())
+            },
+        )?;
         let mut merged = merger.finish()?;
         merged.module.warnings.append(&mut outcome.warnings);
         finish::finish(&mut merged, &symbols, &outcome, options, report.as_mut())?;

@@ -84,6 +84,16 @@ trait Visitor {
 
     /// Takes an entry, which starts at `record.bit_offset`. For a block, the answer is whether to walk through it.
     fn visit(&mut self, context: &Context<'_>, entry: Entry, record: &Record) -> Result<bool>;
+
+    /// Offers a block that was to be walked through, for [`Self::catch_up`] to take later and in any order.
+    fn postpone(&mut self, _span: BlockSpan) -> bool {
+        false
+    }
+
+    /// Takes the blocks that were postponed, whose abbreviations are those of `stream`.
+    fn catch_up(&mut self, _stream: Stream<'_>, _depth: usize) -> Result<()> {
+        Ok(())
+    }
 }
 
 struct Walk<'a, V> {
@@ -92,7 +102,11 @@ struct Walk<'a, V> {
     record: Record,
 }
 
-impl<V: Visitor> Walk<'_, V> {
+impl<'a, V: Visitor> Walk<'a, V> {
+    fn new(visitor: &'a mut V) -> Self {
+        Walk { visitor, vocabulary: Vocabulary::default(), record: Record::default() }
+    }
+
     /// Walks all streams of a file: there are several where a linker has joined them.
     fn file(&mut self, file: &[u8]) -> Result<()> {
         let mut offset = 0;
@@ -142,12 +156,20 @@ impl<V: Visitor> Walk<'_, V> {
                 }
                 Entry::Block(inner) => {
                     let stream = Stream { block_info: block_info.as_ref().unwrap_or(stream.block_info), ..stream };
-                    if descends {
+                    let may_wait = depth == 1 && inner.id != block_info::BLOCK;
+                    if descends && !(may_wait && self.visitor.postpone(inner)) {
                         self.block(stream, Some(inner), depth + 1)?;
                     }
                     if inner.id == block_info::BLOCK {
+                        if depth == 1 {
+                            self.visitor.catch_up(stream, depth + 1)?;
+                        }
                         block_info = Some(stream.read_block_info(inner)?);
                     }
+                }
+                Entry::End if depth == 1 => {
+                    let stream = Stream { block_info: block_info.as_ref().unwrap_or(stream.block_info), ..stream };
+                    return self.visitor.catch_up(stream, depth + 1).map(|()| block.position());
                 }
                 Entry::End => return Ok(block.position()),
                 Entry::Record | Entry::Abbreviation => {}
@@ -158,7 +180,7 @@ impl<V: Visitor> Walk<'_, V> {
 
 /// Shows `visitor` every entry of `file` up to the first damage, which is the error.
 fn walk(file: &[u8], visitor: &mut impl Visitor) -> (Vocabulary, Result<()>) {
-    let mut walk = Walk { visitor, vocabulary: Vocabulary::default(), record: Record::default() };
+    let mut walk = Walk::new(visitor);
     let result = walk.file(file);
     (walk.vocabulary, result)
 }

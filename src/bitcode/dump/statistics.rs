@@ -3,10 +3,12 @@
 use std::collections::BTreeMap;
 use std::fmt;
 
-use super::{Context, Visitor, walk};
+use rayon::prelude::*;
+
+use super::{Context, Visitor, Walk, walk};
 use crate::bitcode::codes::block;
 use crate::bitstream::abbreviation::FIRST_ABBREV;
-use crate::bitstream::read::{Entry, Record};
+use crate::bitstream::read::{BlockSpan, Entry, Record, Stream};
 use crate::{Error, Result};
 
 /// How closely a file is looked at.
@@ -89,9 +91,48 @@ impl<T: Default> Tally<T> {
 struct Counter {
     detail: Detail,
     blocks: Tally<(BlockStatistics, Tally<RecordStatistics>)>,
+    /// The blocks that all threads are to share, if that is allowed.
+    postponed: Option<Vec<BlockSpan>>,
+}
+
+impl Counter {
+    fn new(detail: Detail) -> Self {
+        Counter { detail, blocks: Tally::default(), postponed: None }
+    }
+
+    fn add(&mut self, other: Counter) {
+        for (id, (block, records)) in other.blocks.into_entries() {
+            let (total, totals) = self.blocks.at(id);
+            total.count += block.count;
+            total.bits += block.bits;
+            total.abbreviations += block.abbreviations;
+            for (code, record) in records.into_entries() {
+                let total = totals.at(code);
+                total.count += record.count;
+                total.bits += record.bits;
+                total.abbreviated += record.abbreviated;
+            }
+        }
+    }
 }
 
 impl Visitor for Counter {
+    fn postpone(&mut self, span: BlockSpan) -> bool {
+        self.postponed.as_mut().map(|postponed| postponed.push(span)).is_some()
+    }
+
+    fn catch_up(&mut self, stream: Stream<'_>, depth: usize) -> Result<()> {
+        const BLOCKS_PER_TASK: usize = 64;
+        let (spans, detail) = (self.postponed.as_mut().map(std::mem::take).unwrap_or_default(), self.detail);
+        let count = |spans: &[BlockSpan]| {
+            let mut counter = Counter::new(detail);
+            let mut walk = Walk::new(&mut counter);
+            spans.iter().try_for_each(|&span| walk.block(stream, Some(span), depth).map(drop)).map(|()| counter)
+        };
+        let counters: Vec<_> = spans.par_chunks(BLOCKS_PER_TASK).with_max_len(1).map(count).collect();
+        counters.into_iter().try_for_each(|counter| counter.map(|counter| self.add(counter)))
+    }
+
     fn start(&mut self, _offset: usize, _magic: &[u8]) -> Result<()> {
         Ok(())
     }
@@ -123,8 +164,13 @@ impl Visitor for Counter {
 impl Statistics {
     /// Measures `file`, as far as it can be read.
     pub fn gather(file: &[u8], detail: Detail) -> Self {
-        let mut counter = Counter { detail, blocks: Tally::default() };
-        let (names, result) = walk(file, &mut counter);
+        let mut counter = Counter { postponed: Some(Vec::new()), ..Counter::new(detail) };
+        let (mut names, mut result) = walk(file, &mut counter);
+        // Only a walk in order stops right at the damage.
+        if result.is_err() {
+            counter = Counter::new(detail);
+            (names, result) = walk(file, &mut counter);
+        }
         let mut blocks = Vec::new();
         for (id, (block, records)) in counter.blocks.into_entries().filter(|(_, (block, _))| block.count > 0) {
             let named = |(code, record)| RecordStatistics { code, name: names.name(id, Some(code)).into(), ..record };

@@ -25,9 +25,11 @@ pub(crate) fn ends_stream(rest: &[u8]) -> bool {
 }
 
 /// How much of a module is read, besides the function bodies.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Extent {
-    /// The globals, with their initializers, and the module's assembly. No body can be loaded later.
+    /// The globals and the module's assembly. Every initializer is `poison`, and no body can be loaded later.
+    Names,
+    /// Those, with the real initializers.
     Symbols,
     /// Those, and the summary.
     Summary,

@@ -21,6 +21,9 @@ pub(super) struct GlobalReader<'a> {
     string_table: Option<&'a [u8]>,
     /// How many more bytes of names may be taken. Names may overlap, which must not multiply the size of the file.
     name_allowance: u64,
+    /// The names of the globals and of the comdats, which are interned together once all are known.
+    global_names: Vec<&'a [u8]>,
+    comdat_names: Vec<&'a [u8]>,
     sections: Vec<StringId>,
     collectors: Vec<StringId>,
     /// The functions that have a body, in the order of the bodies.
@@ -108,6 +111,8 @@ impl<'a> GlobalReader<'a> {
         GlobalReader {
             string_table,
             name_allowance: 8 * string_table.map_or(0, <[u8]>::len) as u64 + (span.end - span.start),
+            global_names: Vec::new(),
+            comdat_names: Vec::new(),
             sections: Vec::new(),
             collectors: Vec::new(),
             definitions: Vec::new(),
@@ -131,13 +136,13 @@ impl<'a> GlobalReader<'a> {
             code::ALIAS | code::ALIAS_OLD | code::IFUNC => Self::read_indirect,
             other => return Err(unknown("record", other)),
         };
-        let name = if tables.version >= 2 { self.read_name(module, &mut fields)? } else { StringId::EMPTY };
+        let name = if tables.version >= 2 { self.read_name(&mut fields)? } else { &[] };
         let (mut global, value_type) = read(self, module, tables, record.code, &mut fields)?;
         fields.finish()?;
         if global.linkage.is_local() {
             (global.visibility, global.dll_storage) = (Visibility::Default, DllStorage::Default);
         }
-        global.name = name;
+        self.global_names.push(name);
         global.dso_local |= global.implies_dso_local();
         let ty = FileType { id: global.ty, origin: value_type.origin.pointer() };
         tables.values.push(Typed { value: module.globals.push(global).into(), ty });
@@ -146,18 +151,40 @@ impl<'a> GlobalReader<'a> {
     }
 
     /// Reads `[offset, size]` of the string table.
-    fn read_name(&mut self, module: &Module, fields: &mut Fields<'_>) -> Result<StringId> {
-        let (offset, size @ 1..) = (fields.or_zero(), fields.or_zero()) else { return Ok(StringId::EMPTY) };
+    fn read_name(&mut self, fields: &mut Fields<'_>) -> Result<&'a [u8]> {
+        let (offset, size @ 1..) = (fields.or_zero(), fields.or_zero()) else { return Ok(&[]) };
         let Some(table) = self.string_table else { bail!("the file is cut short, or lacks its string table") };
         let name = table.get(offset as usize..).and_then(|rest| rest.get(..size as usize));
         let Some(name) = name else { bail!("a name lies outside the string table") };
         let Some(left) = self.name_allowance.checked_sub(size) else { bail!("names overlap in the string table") };
         self.name_allowance = left;
-        Ok(module.strings.intern(name))
+        Ok(name)
+    }
+
+    fn read_partition(&mut self, module: &Module, fields: &mut Fields<'_>) -> Result<StringId> {
+        self.read_name(fields).map(|name| if name.is_empty() { StringId::EMPTY } else { module.strings.intern(name) })
+    }
+
+    /// Interns the names from the string table: first those of the globals, and then those of the comdats.
+    pub fn intern_names(&self, module: &Module) -> [Vec<StringId>; 2] {
+        let globals = module.strings.intern_all(&self.global_names);
+        // Nearly every comdat has the very name of a member.
+        let mut comdats = vec![StringId::EMPTY; self.comdat_names.len()];
+        for ((_, global), (&name, &id)) in module.globals.iter().zip(self.global_names.iter().zip(&globals)) {
+            if let Some(comdat) = global.comdat.filter(|comdat| std::ptr::eq(self.comdat_names[comdat.index()], name)) {
+                comdats[comdat.index()] = id;
+            }
+        }
+        for (id, name) in comdats.iter_mut().zip(&self.comdat_names).filter(|(id, _)| id.is_empty()) {
+            *id = module.strings.intern(name);
+        }
+        [globals, comdats]
     }
 
     fn read_comdat(&mut self, module: &mut Module, tables: &Tables, mut fields: Fields<'_>) -> Result<()> {
-        let mut name = if tables.version >= 2 { self.read_name(module, &mut fields)? } else { StringId::EMPTY };
+        let (mut name, in_table) =
+            (StringId::EMPTY, if tables.version >= 2 { self.read_name(&mut fields)? } else { &[] });
+        self.comdat_names.push(in_table);
         let kind = decode("comdat kind", fields.take()?, ComdatKind::from_code)?;
         if tables.version < 2 {
             let len = fields.take()?;
@@ -205,7 +232,7 @@ impl<'a> GlobalReader<'a> {
         global.comdat = self.read_comdat_of(module, implies_comdat, fields)?;
         let attributes = tables.attributes.list(module, fields.or_zero(), |_| tables.types.pointee(stated))?;
         global.dso_local = fields.or_zero() != 0;
-        global.partition = self.read_name(module, fields)?;
+        global.partition = self.read_partition(module, fields)?;
         let sanitizer = |bits| SanitizerFlags::from_bits(u8::try_from(bits).ok()?);
         global.kind = GlobalKind::Variable(Variable {
             initializer: optional_awaited(initializer),
@@ -266,7 +293,7 @@ impl<'a> GlobalReader<'a> {
             Some(address_space) => pointer_type(module, address_space)?,
             None => module.types.pointer(tables.data_layout(module)?.program_address_space),
         };
-        global.partition = self.read_name(module, fields)?;
+        global.partition = self.read_partition(module, fields)?;
         if is_declaration == 0 {
             function.body = FunctionBody::Deferred;
             self.definitions.push((GlobalId::new(module.globals.id_bound()), ty));
@@ -302,8 +329,32 @@ impl<'a> GlobalReader<'a> {
             global.unnamed_addr = read_unnamed_addr(fields)?;
         }
         global.dso_local = fields.or_zero() != 0;
-        global.partition = self.read_name(module, fields)?;
+        global.partition = self.read_partition(module, fields)?;
         Ok((global, value_type))
+    }
+
+    /// Takes away the operands that do not matter to a list of symbols, and says whether any constant is still needed.
+    pub fn drop_initializers(module: &mut Module) -> bool {
+        let count = module.globals.id_bound();
+        let is_needed = |global: &Global| match global.kind {
+            GlobalKind::Alias { aliasee: target } | GlobalKind::IFunc { resolver: target } => {
+                target.as_immediate().is_none_or(|number| number as usize >= count)
+            }
+            GlobalKind::Variable(_) | GlobalKind::Function(_) => false,
+        };
+        let needs_constants = module.globals.iter().any(|(_, global)| is_needed(global));
+        for index in 0..count {
+            let id = GlobalId::new(index);
+            let unknown = module.globals[id].as_variable().map(|_| module.poison(module.globals[id].value_type));
+            match &mut module.globals[id].kind {
+                GlobalKind::Variable(variable) => variable.initializer = variable.initializer.and(unknown),
+                GlobalKind::Function(function) => {
+                    (function.personality, function.prefix, function.prologue) = (None, None, None)
+                }
+                GlobalKind::Alias { .. } | GlobalKind::IFunc { .. } => {}
+            }
+        }
+        needs_constants
     }
 
     /// Reads the module's symbol table, which held the names of the globals until LLVM 5.
@@ -322,8 +373,17 @@ impl<'a> GlobalReader<'a> {
         })
     }
 
-    /// Gives the globals their operands, now that the constants are known, and checks their names.
-    pub fn finish(&self, module: &mut Module, tables: &Tables, span: BlockSpan) -> Result<()> {
+    /// Gives the globals their names, and their operands now that the constants are known.
+    pub fn finish(
+        &self,
+        module: &mut Module,
+        [global_names, comdat_names]: [Vec<StringId>; 2],
+        tables: &Tables,
+        span: BlockSpan,
+    ) -> Result<()> {
+        let globals = module.globals.by_id_mut().iter_mut().map(|global| &mut global.name).zip(global_names);
+        let comdats = module.comdats.iter_mut().map(|comdat| &mut comdat.name).zip(comdat_names);
+        globals.chain(comdats).filter(|(_, name)| !name.is_empty()).for_each(|(place, name)| *place = name);
         let mut taken = HashSet::with_capacity(self.places.len());
         for (global, &(code, bit_offset)) in module.globals.by_id_mut().iter_mut().zip(&self.places) {
             let locate = |error| tables.stream().locate(error, Some(span.id), Some(code), bit_offset);
@@ -367,7 +427,8 @@ fn resolve_operands(global: &mut Global, values: &[Typed]) -> Result<()> {
         GlobalKind::Function(_) | GlobalKind::IFunc { .. } => None,
     };
     for operand in global.operands_mut() {
-        let found = entry(values, "value", operand.as_immediate().unwrap_or(u32::MAX).into())?;
+        let Some(number) = operand.as_immediate() else { continue };
+        let found = entry(values, "value", number.into())?;
         if expected.is_some_and(|expected| expected != found.ty.id) {
             bail!("a global's initializer or aliasee has another type than the global needs");
         }

@@ -47,8 +47,11 @@ pub(super) fn read(source: &BitcodeModule, module: Module, extent: Extent) -> Re
         assembly_properties: Vec::new(),
     };
     reader.scan(source)?;
+    if extent == Extent::Names && !GlobalReader::drop_initializers(&mut reader.module) {
+        reader.layout.constants.clear();
+    }
     reader.finish_globals(source.span)?;
-    if let Some(span) = reader.layout.summary.filter(|_| extent != Extent::Symbols) {
+    if let Some(span) = reader.layout.summary.filter(|_| extent >= Extent::Summary) {
         let (stream, paths) = (reader.tables.stream(), reader.layout.module_paths);
         reader.module.summary =
             Some(summary::read(stream, span, paths, source.string_table().unwrap_or_default(), &reader.module)?);
@@ -159,11 +162,12 @@ impl ModuleReader<'_> {
 
         let (mut values, mut record) = (std::mem::take(&mut tables.values), Record::default());
         let mut constants = ConstantReader { module, tables, scratch: &mut ConstantScratch::default() };
-        for &span in &layout.constants {
-            constants.read(span, &mut Numbering { shared: &[], local: &mut values }, &mut record)?;
-        }
+        let read = |&span| constants.read(span, &mut Numbering { shared: &[], local: &mut values }, &mut record);
+        let (constants, names) =
+            rayon::join(|| layout.constants.iter().try_for_each(read), || globals.intern_names(module));
+        constants?;
         tables.values = values;
-        globals.finish(module, tables, span)
+        globals.finish(module, names, tables, span)
     }
 
     /// Reads the metadata, and all else that is said about the globals.

@@ -24,6 +24,8 @@ use super::abbreviation::{
 
 /// A sample holds at least one in this many of the items that are written in runs.
 const MAX_SAMPLE_STRIDE: usize = 128;
+/// The most tasks that take a sample. It does not follow the threads, so that the output does not.
+const SAMPLE_SHARES: usize = 8;
 
 /// Writes blocks and records into memory, as a list of pieces so that what threads encode is not copied again.
 pub(crate) struct Writer<'a> {
@@ -267,17 +269,21 @@ impl<'a> Writer<'a> {
         if let [run] = runs {
             return vec![(0, write(self, run.clone()))];
         }
-        if self.is_sampling() {
-            let sample = |run: &Range<usize>| {
-                let taken = run.len().div_ceil(runs.len().min(MAX_SAMPLE_STRIDE)).max(1);
-                self.set_weight(run.len() / taken);
-                let result = write(self, run.end - taken..run.end);
-                self.set_weight(1);
-                (0, result)
-            };
-            return runs.iter().map(sample).collect();
-        }
         let (plan, block) = (self.plan, self.block);
+        if let Some((samples, _)) = &mut self.samples {
+            let sample = |share: &[Range<usize>]| {
+                let mut out = Writer { block, ..Writer::sampling(plan) };
+                let sample_run = |run: &Range<usize>| {
+                    let taken = run.len().div_ceil(runs.len().min(MAX_SAMPLE_STRIDE)).max(1);
+                    out.set_weight(run.len() / taken);
+                    (0, write(&mut out, run.end - taken..run.end))
+                };
+                (share.iter().map(sample_run).collect::<Vec<_>>(), out.into_samples())
+            };
+            let shares: Vec<_> = runs.par_chunks(runs.len().div_ceil(SAMPLE_SHARES).max(8)).map(sample).collect();
+            shares.iter().for_each(|(_, share)| samples.merge(share));
+            return shares.into_iter().flat_map(|(results, _)| results).collect();
+        }
         let encode = |out: &mut Writer<'a>, run: &Range<usize>| {
             out.buffer.clear();
             let result = write(out, run.clone());

@@ -131,6 +131,10 @@ impl Samples {
         }
     }
 
+    pub(super) fn merge(&mut self, other: &Samples) {
+        other.groups.iter().for_each(|(&shape, group)| self.groups.entry(shape).or_default().merge(group));
+    }
+
     /// Adds the abbreviations that pay for themselves to those of `plan`'s blocks.
     pub fn choose_abbreviations(self, plan: &mut Plan) {
         let mut groups: Vec<_> = self.groups.into_iter().collect();

@@ -1,17 +1,18 @@
 //! Merging equal metadata nodes, as LLVM does while it loads a module.
 //!
-//! A file that LLVM wrote has no two equal nodes, so the usual job is to show that, which is done in parallel on
-//! hashes alone. Otherwise equal nodes are merged, which may make their users equal, and so on until nothing changes.
+//! A file that LLVM wrote has few equal nodes or none, so the suspects are found first, in parallel.
+//! Merging them may make their users equal, and so on until nothing changes.
 //! As in LLVM, two cycles of the same shape are not merged.
 
 use std::collections::VecDeque;
 use std::hash::{BuildHasher, Hash, Hasher};
 
+use hashbrown::hash_table::Entry;
 use hashbrown::{DefaultHashBuilder, HashTable};
 use rayon::prelude::*;
 
 use super::schema::{composite_type, derived_type, subprogram};
-use super::{Metadata, Node, NodeId, NodeKind, Nodes, dwarf};
+use super::{Metadata, Node, NodeId, NodeKind, NodeWriter, Nodes, dwarf};
 use crate::ir::Module;
 
 /// What makes two uniqued nodes the same node.
@@ -61,8 +62,8 @@ impl Nodes {
         Identity::Contents(node)
     }
 
-    /// Whether any uniqued node refers to itself or seems equal to another.
-    fn may_need_merging(&self) -> bool {
+    /// The uniqued nodes that refer to themselves or are equal to another, in order.
+    fn suspects(&self) -> Vec<NodeId> {
         const NODES_PER_TASK: usize = 1 << 15;
         let hasher = DefaultHashBuilder::default();
         let bound = self.id_bound();
@@ -72,27 +73,57 @@ impl Nodes {
             let ids = run * NODES_PER_TASK..bound.min((run + 1) * NODES_PER_TASK);
             let mut parts: Vec<_> =
                 (0..part_count).map(|_| Vec::with_capacity(ids.len() * 9 / 8 / part_count)).collect();
+            let mut circular = Vec::new();
             for id in ids.map(NodeId::new) {
                 let Some(node) = self.try_get(id).filter(|node| !node.distinct) else { continue };
                 if node.operands().contains(&id.into()) {
-                    return None;
+                    circular.push(id);
                 }
                 let hash = hasher.hash_one(self.identity(node));
-                parts[(hash >> 32) as usize & (part_count - 1)].push(hash);
+                parts[(hash >> 32) as usize & (part_count - 1)].push((hash as u32, id));
             }
-            Some(parts)
+            (parts, circular)
         };
-        let runs: Option<Vec<_>> = (0..bound.div_ceil(NODES_PER_TASK)).into_par_iter().map(hash_run).collect();
-        let Some(runs) = runs else { return true };
-        (0..part_count).into_par_iter().any(|part| {
-            let mut seen = HashTable::with_capacity(runs.iter().map(|parts| parts[part].len()).sum());
-            runs.iter().flat_map(|parts| &parts[part]).any(|&hash| {
-                let entry = seen.entry(hash, |&other| other == hash, |&other| other);
-                let repeated = matches!(entry, hashbrown::hash_table::Entry::Occupied(_));
-                entry.or_insert(hash);
-                repeated
-            })
-        })
+        let runs: Vec<_> = (0..bound.div_ceil(NODES_PER_TASK)).into_par_iter().map(hash_run).collect();
+        let repeated_in = |part: usize| {
+            let mut seen = HashTable::with_capacity(runs.iter().map(|(parts, _)| parts[part].len()).sum());
+            let spread = |hash: u32| u64::from(hash) << 32 | u64::from(hash);
+            let mut repeated = Vec::new();
+            for &(hash, id) in runs.iter().flat_map(|(parts, _)| &parts[part]) {
+                let is_equal = |&(other_hash, other): &(u32, NodeId)| {
+                    other_hash == hash && self.identity(self.get(other)) == self.identity(self.get(id))
+                };
+                match seen.entry(spread(hash), is_equal, |other| spread(other.0)) {
+                    Entry::Occupied(first) => repeated.extend([first.get().1, id]),
+                    Entry::Vacant(vacancy) => drop(vacancy.insert((hash, id))),
+                }
+            }
+            repeated
+        };
+        let mut suspects: Vec<_> = (0..part_count).into_par_iter().flat_map_iter(repeated_in).collect();
+        suspects.extend(runs.iter().flat_map(|(_, circular)| circular));
+        suspects.par_sort_unstable_by_key(|id| id.index());
+        suspects.dedup();
+        suspects
+    }
+
+    /// Makes every node refer to the winners, and removes the losers.
+    fn redirect(&self, merged_into: &[NodeId]) {
+        let winner = |operand: Metadata| operand.as_node().map_or(operand, |id| merged_into[id.index()].into());
+        let redirect = |writer: &mut NodeWriter<'_>, id: NodeId| {
+            if merged_into[id.index()] != id {
+                return self.remove(id);
+            }
+            let node = self.get(id);
+            if node.operands().iter().all(|&operand| winner(operand) == operand) {
+                return;
+            }
+            let mut updated = node.to_builder();
+            updated.operands_mut().iter_mut().for_each(|operand| *operand = winner(*operand));
+            writer.set(id, updated.node());
+        };
+        let ids = (0..merged_into.len()).into_par_iter().with_min_len(1 << 13).map(NodeId::new);
+        ids.for_each_init(|| self.writer(), redirect);
     }
 }
 
@@ -112,18 +143,18 @@ struct Merger<'a> {
 const NO_USE: u32 = u32::MAX;
 
 impl<'a> Merger<'a> {
-    fn new(nodes: &'a Nodes) -> Self {
-        let all = || (0..nodes.id_bound()).map(NodeId::new);
-        let is_queued: Vec<_> = all().map(|id| nodes.try_get(id).is_some()).collect();
+    /// Prepares to merge among `members`, which are in order.
+    fn new(nodes: &'a Nodes, members: Vec<NodeId>) -> Self {
         let mut merger = Merger {
             nodes,
-            merged_into: all().collect(),
+            merged_into: (0..nodes.id_bound()).map(NodeId::new).collect(),
             first_use: vec![NO_USE; nodes.id_bound()],
             uses: Vec::new(),
-            queue: all().filter(|id| is_queued[id.index()]).collect(),
-            is_queued,
+            queue: members.into(),
+            is_queued: vec![false; nodes.id_bound()],
         };
-        for user in all() {
+        for &user in &merger.queue {
+            merger.is_queued[user.index()] = true;
             for operand in nodes.get(user).operands().iter().filter_map(|operand| operand.as_node()) {
                 merger.uses.push((user, merger.first_use[operand.index()]));
                 merger.first_use[operand.index()] = merger.uses.len() as u32 - 1;
@@ -198,13 +229,25 @@ impl<'a> Merger<'a> {
 impl Module {
     /// Merges equal uniqued nodes, and makes those that refer to themselves distinct. Every body has to be loaded.
     pub fn unique_nodes(&mut self) {
-        if !self.nodes.may_need_merging() {
-            return;
+        // Each round takes a pass over all nodes, so where merging keeps spreading, one last round merges among all.
+        const QUICK_ROUNDS: usize = 4;
+        for round in 0..=QUICK_ROUNDS {
+            let mut members = self.nodes.suspects();
+            if members.is_empty() {
+                return;
+            } else if round == QUICK_ROUNDS {
+                members = (0..self.nodes.id_bound())
+                    .map(NodeId::new)
+                    .filter(|&id| self.nodes.try_get(id).is_some())
+                    .collect();
+            }
+            let merged_into = Merger::new(&self.nodes, members).run();
+            self.redirect_metadata(&merged_into);
+            self.nodes.redirect(&merged_into);
         }
-        let merged_into = Merger::new(&self.nodes).run();
-        for (index, _) in merged_into.iter().enumerate().filter(|(index, winner)| winner.index() != *index) {
-            self.nodes.remove(NodeId::new(index));
-        }
+    }
+
+    fn redirect_metadata(&mut self, merged_into: &[NodeId]) {
         let update = |metadata: &mut Metadata| {
             if let Some(id) = metadata.as_node() {
                 *metadata = merged_into[id.index()].into();
@@ -245,6 +288,13 @@ mod tests {
     #[test]
     fn merging_spreads_to_users() {
         assert_eq!(uniqued(&[&[2], &[3], &[4], &[5], &[], &[]]).1, [0, 0, 2, 2, 4, 4]);
+    }
+
+    #[test]
+    fn merging_spreads_along_long_chains() {
+        let tuples: Vec<_> = (0..40).map(|index| Vec::from_iter((index < 38).then_some(index + 2))).collect();
+        let merged = uniqued(&tuples.iter().map(Vec::as_slice).collect::<Vec<_>>()).1;
+        assert_eq!(merged, (0..40).map(|index| index / 2 * 2).collect::<Vec<_>>());
     }
 
     #[test]

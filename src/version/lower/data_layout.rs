@@ -2,8 +2,8 @@
 
 use super::require;
 use crate::Result;
-use crate::version::Feature;
 use crate::ir::{Arch, DataLayout, LlvmVersion, Module, Op, Triple, TypeId, TypeKind};
+use crate::version::Feature;
 
 /// For each family, a specification, the release that brought it, and what stood in its place before.
 const CHANGES: &[(&[Arch], &str, u8, &str)] = &[
@@ -56,7 +56,11 @@ pub(super) fn lower(module: &mut Module, version: LlvmVersion) -> Result<Vec<boo
     });
     // The record of an `alloca` had no address space of its own.
     let is_implied = version.has(Feature::AllocaAddressSpaces) || specs.iter().any(|spec| spec.starts_with('A'));
-    let stack = (!is_implied).then(|| first_alloca_space(module)).flatten().filter(|&space| space != 0).map(|space| format!("A{space}"));
+    let stack = (!is_implied)
+        .then(|| first_alloca_space(module))
+        .flatten()
+        .filter(|&space| space != 0)
+        .map(|space| format!("A{space}"));
     specs.extend(stack.as_deref());
     let moves_i128 = version < aligned_i128_since(triple) && specs.contains(&"i128:128");
     specs.retain(|spec| !(moves_i128 && *spec == "i128:128"));
@@ -93,6 +97,7 @@ fn is_misfit(module: &Module, layouts: &[DataLayout; 2], id: TypeId, known: &mut
 }
 
 fn first_alloca_space(module: &Module) -> Option<u32> {
-    let mut instructions = module.globals.iter().filter_map(|(_, global)| global.body()).flat_map(|body| &body.instructions);
+    let mut instructions =
+        module.globals.iter().filter_map(|(_, global)| global.body()).flat_map(|body| &body.instructions);
     module.types.address_space(instructions.find(|instruction| matches!(instruction.op, Op::Alloca { .. }))?.ty)
 }

@@ -16,6 +16,7 @@ pub(super) fn lower(
     let version = support.version;
     for id in module.globals.order.clone() {
         check(module, &module.globals[id], support).map_err(|error| in_global(module, id, error))?;
+        let is_intrinsic = module.name_of(id).starts_with(b"llvm.");
         let global = &mut module.globals[id];
         let is_declaration = global.is_declaration() && global.as_function().is_some();
         global.attachments.retain(|attachment| {
@@ -25,6 +26,10 @@ pub(super) fn lower(
             !is_misplaced && keeps_attachment(version, attachment, tally)
         });
         let lowered = match &mut global.kind {
+            // Every LLVM gives its intrinsics their attributes anew, so nothing is lost there.
+            GlobalKind::Function(function) if is_intrinsic => {
+                attributes.lower_list(&mut function.attributes, &mut Tally::default())
+            }
             GlobalKind::Function(function) => attributes.lower_list(&mut function.attributes, tally),
             GlobalKind::Variable(variable) => {
                 if !version.has(Feature::SanitizerFlags) && !std::mem::take(&mut variable.sanitizer).is_empty() {

@@ -4,12 +4,12 @@ use hashbrown::HashMap;
 
 use super::{Rewriter, Rule};
 use crate::intrinsics::{Intrinsic, PREFIX};
-use crate::version::Feature;
 use crate::ir::metadata::AttachmentKind;
 use crate::ir::{
     AttributeListId, CallingConvention, DataLayout, Function, Global, GlobalId, GlobalKind, LlvmVersion, Module,
     StringId, TypeId,
 };
+use crate::version::Feature;
 
 /// A declaration whose calls may have to be rewritten.
 #[derive(Clone, Copy)]
@@ -117,7 +117,11 @@ impl<'a> Planner<'a> {
             global.name =
                 numbered.into_iter().find(|name| self.callees.get(name).is_none_or(|known| known.ty == ty))?;
         }
-        global.ty = module.types.pointer(self.layout().filter(|_| self.release.has(Feature::FunctionAddressSpaces)).map_or(0, |layout| layout.program_address_space));
+        global.ty = module.types.pointer(
+            self.layout()
+                .filter(|_| self.release.has(Feature::FunctionAddressSpaces))
+                .map_or(0, |layout| layout.program_address_space),
+        );
         let callee = self.callees.entry(global.name).or_insert_with(|| {
             self.plan.added.push((global, false));
             Callee { id: GlobalId::new(module.globals.id_bound() + self.plan.added.len() - 1), ty }

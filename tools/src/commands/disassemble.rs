@@ -74,7 +74,7 @@ impl Args {
     fn functions(&self, sources: Vec<ModuleSource>) -> Result<Module> {
         let mut failure = None;
         for source in sources {
-            let mut module = source.read_on_demand()?;
+            let mut module = source.read_lazily()?;
             let found: Result<Vec<_>> =
                 self.func.iter().map(|name| extract::find(&module, Kind::Function, name.as_bytes())).collect();
             match found.map(|found| found.concat()) {

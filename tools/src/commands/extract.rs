@@ -65,7 +65,7 @@ pub struct Args {
 
 impl Args {
     pub fn run(self) -> Outcome {
-        let mut module = self.read.single_module(&self.input)?.read_on_demand()?;
+        let mut module = self.read.single_module(&self.input)?.read_lazily()?;
         progress::phase("extract");
         let requests = [
             (Kind::Function, &self.func, &self.rfunc),

@@ -8,8 +8,6 @@ mod index;
 
 mod old_layouts;
 
-use rayon::prelude::*;
-
 pub(super) use batch::Batch;
 
 use super::tables::Tables;
@@ -22,8 +20,8 @@ use crate::ir::{MetadataOperand, Module, Span, TypeId, Value};
 use crate::version::upgrade::debug_links;
 use crate::{Error, Result, bail};
 
-/// With fewer strings than this, threads cost more than they save.
-const STRINGS_PER_TASK: usize = 4096;
+/// Fewer strings than this are interned one by one.
+const MANY_STRINGS: usize = 64;
 
 impl Numbering<'_, Metadata> {
     /// What a number plus one refers to. Zero is null, as is whatever is local to a function.
@@ -144,11 +142,12 @@ impl MetadataReader<'_, '_> {
     fn read_strings(&mut self, fields: Fields<'_>, blob: &[u8]) -> Result<()> {
         let mut strings = split_strings(fields, blob)?;
         let intern = |string: &[u8]| Metadata::from(self.module.strings.intern(string));
-        if strings.len() <= STRINGS_PER_TASK {
+        if strings.len() < MANY_STRINGS {
             return strings.try_for_each(|string| string.map(|string| self.table.local.push(intern(string))));
         }
-        let strings = strings.collect::<Result<Vec<_>>>()?;
-        self.table.local.par_extend(strings.into_par_iter().with_min_len(STRINGS_PER_TASK).map(intern));
+        let mut all = Vec::with_capacity(strings.len());
+        strings.try_for_each(|string| string.map(|string| all.push(string)))?;
+        self.table.local.extend(self.module.strings.intern_all(&all).into_iter().map(Metadata::from));
         Ok(())
     }
 
