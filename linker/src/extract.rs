@@ -8,7 +8,6 @@ use bitweld_ir::{Error, Escaped, Result, bail, symbols, transform};
 use hashbrown::HashSet;
 
 use crate::liveness::{Liveness, values_needed_by};
-use crate::merge::make_declaration;
 
 /// The kinds of global that can be chosen.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,7 +119,7 @@ pub fn extract(module: &mut Module, chosen: &[GlobalId], options: ExtractOptions
         let was_local = global.linkage.is_local();
         if !is_kept[id.index()] && !global.is_declaration() {
             let mut global = std::mem::replace(&mut module.globals[id], placeholder());
-            make_declaration(module, &mut global);
+            transform::make_declaration(module, &mut global);
             module.globals[id] = global;
         }
         if !(options.for_display && is_kept[id.index()]) {

@@ -44,6 +44,7 @@ pub struct Settings {
 
 /// A step of a link.
 #[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
 pub enum Event<'a> {
     /// The module with this name is about to be merged.
     Merging(&'a str),
@@ -56,6 +57,7 @@ pub enum Event<'a> {
 /// The result of a link.
 pub struct Linked {
     /// The module. Its `warnings` are those of the whole link.
+    #[doc(hidden)]
     pub module: Module,
     /// The files that [`lto`](crate::lto::lto) read, libraries included.
     pub dependencies: Vec<PathBuf>,
@@ -63,6 +65,11 @@ pub struct Linked {
 }
 
 impl Linked {
+    /// The module. Its warnings are those of the whole link.
+    pub fn into_module(self) -> bitweld_ir::Module {
+        bitweld_ir::Module::from_ir(self.module)
+    }
+
     /// Says which copy of a symbol won and why, and through which references it is needed.
     ///
     /// The symbol may be given demangled. This needs [`Settings::explain`].

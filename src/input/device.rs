@@ -12,14 +12,19 @@ const TARGET_REGION_PREFIX: &[u8] = b"__omp_offloading_";
 
 /// The kernels that a module defines.
 pub fn kernels(module: &Module) -> impl Iterator<Item = GlobalId> {
+    module.globals.functions().map(|(id, ..)| id).filter(|&id| is_kernel(module, id))
+}
+
+/// Whether a global is the definition of a kernel.
+pub fn is_kernel(module: &Module, id: GlobalId) -> bool {
     const CONVENTIONS: [CallingConvention; 3] =
         [CallingConvention::AMDGPU_KERNEL, CallingConvention::PTX_KERNEL, CallingConvention::SPIR_KERNEL];
-    let is_device = module.triple().is_gpu();
-    module.globals.functions().filter_map(move |(id, global, function)| {
-        let is_region =
-            || !is_device && !global.linkage.is_local() && module.name_of(id).starts_with(TARGET_REGION_PREFIX);
-        (!global.is_declaration() && (CONVENTIONS.contains(&function.calling_convention) || is_region())).then_some(id)
-    })
+    let global = &module.globals[id];
+    let is_region = || {
+        !global.linkage.is_local() && module.name_of(id).starts_with(TARGET_REGION_PREFIX) && !module.triple().is_gpu()
+    };
+    let function = global.as_function().filter(|_| !global.is_declaration());
+    function.is_some_and(|function| CONVENTIONS.contains(&function.calling_convention) || is_region())
 }
 
 /// The processors that a module's definitions were compiled for, each once. Device libraries name none.

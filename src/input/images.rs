@@ -110,6 +110,7 @@ pub fn describe_targets<'a>(targets: impl IntoIterator<Item = &'a Target>) -> St
 
 impl Input {
     /// The device images in this input, in order.
+    #[doc(hidden)]
     pub fn images(&self, options: &OpenOptions) -> Result<Vec<Image>> {
         let mut images = Vec::new();
         self.for_each_image(options, Nesting::Open, &mut |image| {
@@ -120,6 +121,7 @@ impl Input {
     }
 
     /// Visits the device images in order. Only one compressed bundle is in memory at a time, unless `visit` keeps more.
+    #[doc(hidden)]
     pub fn for_each_image(
         &self,
         options: &OpenOptions,

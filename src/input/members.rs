@@ -21,11 +21,13 @@ pub struct Member {
 
 impl Input {
     /// What kind of file this is.
+    #[doc(hidden)]
     pub fn kind(&self) -> FileKind {
         FileKind::of(&self.bytes)
     }
 
     /// The members of an archive, in order. An archive among them gives its own members in its place.
+    #[doc(hidden)]
     pub fn members(&self, options: &OpenOptions) -> Result<Vec<Member>> {
         let mut members = Vec::new();
         self.add_members(options, 0, &mut members)?;
@@ -33,6 +35,7 @@ impl Input {
     }
 
     /// The member of an archive that is called `name`, or `name at OFFSET` where several are.
+    #[doc(hidden)]
     pub fn member(&self, name: &[u8], options: &OpenOptions) -> Result<Input> {
         let fail = |message: String| Err(Error::new(message).in_file(&self.name));
         if self.kind() != FileKind::Archive {
@@ -52,6 +55,7 @@ impl Input {
     }
 
     /// The files that this stands for: the members of an archive, or else itself.
+    #[doc(hidden)]
     pub fn files(&self, options: &OpenOptions) -> Result<Vec<Input>> {
         if self.kind() != FileKind::Archive {
             return Ok(vec![self.clone()]);

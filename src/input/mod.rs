@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 
 use bytes::Bytes;
 
-pub use device::{check_target, kernels, processors};
+pub use device::{check_target, is_kernel, kernels, processors};
 pub use embedded::{EmbeddedSection, embedded_sections};
 pub use images::{Image, Nesting, Packing, describe_targets};
 pub use members::{Member, path_from_bytes};
@@ -82,6 +82,7 @@ impl Input {
     }
 
     /// The bitstreams in this input, which may be damaged if it is one itself. Text is assembled.
+    #[doc(hidden)]
     pub fn bitstreams(&self, options: &OpenOptions) -> Result<Vec<Input>> {
         if options.offload_arch.is_none() && crate::bitcode::dump::is_bitstream(&self.bytes) {
             return Ok(vec![self.clone()]);

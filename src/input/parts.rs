@@ -39,6 +39,7 @@ pub enum PartKind {
 
 impl Input {
     /// This file, or the members of this archive, each with its modules.
+    #[doc(hidden)]
     pub fn parts(&self, options: &OpenOptions) -> Result<Vec<Part>> {
         let budget = Budget::for_file(self.bytes.len());
         let part = |input: &Input, member: Option<&Member>| {
@@ -72,6 +73,7 @@ impl Input {
     /// The modules in this input, in order, of which there is at least one.
     ///
     /// Where there are only device images, and they have one target, that target need not be asked for.
+    #[doc(hidden)]
     pub fn modules(&self, options: &OpenOptions) -> Result<Vec<ModuleSource>> {
         let modules: Vec<_> = self.parts(options)?.into_iter().flat_map(|part| part.modules).collect();
         if !modules.is_empty() {
@@ -88,6 +90,7 @@ impl Input {
     }
 
     /// Like [`Self::modules`], but unless a target was asked for, the modules of all device images follow the host's.
+    #[doc(hidden)]
     pub fn all_modules(&self, options: &OpenOptions) -> Result<Vec<ModuleSource>> {
         if options.offload_arch.is_some() {
             return self.modules(options);

@@ -11,6 +11,9 @@ use super::{
 };
 use crate::{Error, Result, bail};
 
+/// Bodies differ much in size, so without a limit one thread is left with a long tail.
+const BODIES_PER_TASK: usize = 64;
+
 /// An LLVM module.
 #[derive(Default)]
 pub struct Module {
@@ -164,6 +167,7 @@ impl Module {
         };
         let loaded: Vec<_> = functions
             .par_iter()
+            .with_max_len(BODIES_PER_TASK)
             .filter(|&&id| is_deferred(&self.globals[id]))
             .map(|&id| {
                 (id, materializer.materialize(self, id).map(|(body, attachments)| (Box::new(body), attachments)))
@@ -196,7 +200,8 @@ impl Module {
                 bodies.push((id, body));
             }
         }
-        let results = bodies.par_iter_mut().map(|(id, body)| update(self, *id, body)).collect();
+        let results =
+            bodies.par_iter_mut().with_max_len(BODIES_PER_TASK).map(|(id, body)| update(self, *id, body)).collect();
         for (id, body) in bodies {
             self.set_body(id, FunctionBody::Loaded(body));
         }

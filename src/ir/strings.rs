@@ -51,7 +51,7 @@ impl Strings {
     pub(crate) fn intern_all(&self, strings: &[&[u8]]) -> Vec<StringId> {
         const PER_TASK: usize = 1024;
         let mut ids = vec![StringId::EMPTY; strings.len()];
-        ids.par_chunks_mut(PER_TASK).zip(strings.par_chunks(PER_TASK)).for_each(|(ids, strings)| {
+        ids.par_chunks_mut(PER_TASK).zip(strings.par_chunks(PER_TASK)).with_max_len(4).for_each(|(ids, strings)| {
             self.0.intern_all((), strings, |position, id| ids[position] = StringId::new(id));
         });
         ids

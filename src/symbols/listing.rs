@@ -35,6 +35,20 @@ pub struct ListOptions {
     pub reverse: bool,
 }
 
+impl ListOptions {
+    fn shows(&self, flags: SymbolFlags) -> bool {
+        let is_undefined = flags.contains(SymbolFlags::UNDEFINED);
+        let reasons_to_hide = [
+            !self.all && flags.contains(SymbolFlags::IR_ONLY),
+            self.extern_only && !flags.contains(SymbolFlags::GLOBAL),
+            self.defined_only && is_undefined,
+            self.undefined_only && !is_undefined,
+            self.no_weak && flags.contains(SymbolFlags::WEAK),
+        ];
+        !reasons_to_hide.contains(&true)
+    }
+}
+
 /// What symbols are sorted by.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Order {
@@ -178,37 +192,36 @@ impl SymbolTable {
         self.may_have_images = !matches!(file.kind(), FileKind::Bitcode | FileKind::Other);
         if file.kind() == FileKind::Object {
             native::read(self, &file.bytes, options.dynamic)?;
+            self.has_no_symbols = self.symbols.is_empty();
+            self.symbols.retain(|symbol| options.shows(symbol.flags));
         } else {
+            self.has_no_symbols = true;
             for source in file.modules(open)? {
                 let module = source.read_names()?;
                 let mut sections = module.globals.variables().map(|(_, global, _)| &module.strings[global.section]);
                 self.may_have_images |= sections.any(|section| Role::of(section).is_some());
                 self.is_64_bit = module.triple().is_64_bit();
-                for symbol in symbols(&module) {
+                let symbols = symbols(&module);
+                self.has_no_symbols &= symbols.is_empty();
+                for symbol in symbols.into_iter().filter(|symbol| options.shows(symbol.flags)) {
                     let (name, letter) = (self.add_name(&module.strings[symbol.name]), symbol.nm_letter(&module));
                     self.symbols.push(Listed { name, letter, flags: symbol.flags, address: None, size: 0 });
                 }
             }
         }
-        self.has_no_symbols = self.symbols.is_empty();
-        self.symbols.retain(|symbol| {
-            let has = |flag| symbol.flags.contains(flag);
-            (options.all || !has(SymbolFlags::IR_ONLY))
-                && (!options.extern_only || has(SymbolFlags::GLOBAL))
-                && (!options.undefined_only || has(SymbolFlags::UNDEFINED))
-                && !(options.defined_only && has(SymbolFlags::UNDEFINED))
-                && !(options.no_weak && has(SymbolFlags::WEAK))
-        });
-        let key = |symbol: &Listed| {
-            let first = match options.order {
-                Order::Address => (!symbol.flags.contains(SymbolFlags::UNDEFINED), symbol.address.unwrap_or(0)),
-                Order::Size => (false, symbol.size),
-                Order::Name | Order::File => (false, 0),
-            };
-            (first, &self.names[symbol.name.clone()], symbol.size, symbol.address)
+        let rank = |symbol: &Listed| match options.order {
+            Order::Address => (!symbol.flags.contains(SymbolFlags::UNDEFINED), symbol.address.unwrap_or(0)),
+            Order::Size => (false, symbol.size),
+            Order::Name | Order::File => (false, 0),
         };
-        if options.order != Order::File {
-            self.symbols.par_sort_by(|a, b| if options.reverse { key(b).cmp(&key(a)) } else { key(a).cmp(&key(b)) });
+        let compare = |a: &Listed, b: &Listed| {
+            let by_name = || self.names[a.name.clone()].cmp(&self.names[b.name.clone()]);
+            rank(a).cmp(&rank(b)).then_with(by_name).then_with(|| (a.size, a.address).cmp(&(b.size, b.address)))
+        };
+        match (options.order, options.reverse) {
+            (Order::File, _) => {}
+            (_, false) => self.symbols.par_sort_by(compare),
+            (_, true) => self.symbols.par_sort_by(|a, b| compare(b, a)),
         }
         Ok(())
     }

@@ -101,7 +101,7 @@ fn drop_debug_info(module: &mut Module, problems: Vec<Error>) {
 fn check_globals(context: &Context<'_>) -> Report {
     let idle = Mutex::new(Vec::<body::Scratch>::new());
     let idle = || idle.lock().unwrap_or_else(PoisonError::into_inner);
-    let tasks = context.module.globals.order.par_chunks(GLOBALS_PER_TASK).map(|ids| {
+    let tasks = context.module.globals.order.par_chunks(GLOBALS_PER_TASK).with_max_len(1).map(|ids| {
         let (mut report, mut scratch) = (Report::default(), idle().pop().unwrap_or_default());
         for &id in ids {
             globals::check(context, id, scratch.memo(), &mut report);

@@ -15,7 +15,7 @@ use bytes::Bytes;
 use rayon::prelude::*;
 
 use crate::draft::Draft;
-use crate::progress;
+use crate::{memory, progress};
 
 /// Smaller files are read, which is faster, and lets any number of them be open under the limit on mappings.
 const SMALLEST_MAPPED: u64 = 256 << 10;
@@ -56,6 +56,7 @@ pub fn load(path: &Path) -> io::Result<Bytes> {
 
 fn contents(mut file: File, may_map: bool) -> io::Result<Bytes> {
     let metadata = file.metadata()?;
+    memory::note_input(metadata.len());
     if may_map && metadata.is_file() && metadata.len() >= SMALLEST_MAPPED {
         // SAFETY: the bytes could change only if another process wrote to the file during the run, which no reader of
         // files can guard against without a copy. Our own outputs replace files, and never write into them.

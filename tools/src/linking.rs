@@ -58,6 +58,7 @@ fn show_progress(event: Event<'_>) {
         Event::Merging(_) => {}
         Event::Progress(done, total) => progress::count(done, total),
         Event::Verifying => progress::phase("verify"),
+        _ => {}
     }
 }
 

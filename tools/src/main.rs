@@ -7,6 +7,7 @@ mod draft;
 mod files;
 mod linker_inputs;
 mod linking;
+mod memory;
 mod messages;
 mod options;
 mod progress;
@@ -20,9 +21,6 @@ use clap::{CommandFactory, FromArgMatches, Parser};
 
 use messages::Outcome;
 use shims::Invocation;
-
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 /// Room for recursion over types and constants as deep as the readers allow. Untouched stack costs nothing.
 const STACK_SIZE: usize = 16 << 20;

@@ -1,9 +1,10 @@
 //! `--internalize`: making local the definitions that an input brought.
 
 use bitweld_ir::ir::{ComdatId, ComdatKind, DllStorage, GlobalId, Linkage, ObjectFormat};
+use bitweld_ir::transform::make_local;
 use hashbrown::HashSet;
 
-use crate::merge::{Merger, make_local};
+use crate::merge::Merger;
 
 /// What code generators refer to on their own.
 const ALWAYS_VISIBLE: [&[u8]; 4] =

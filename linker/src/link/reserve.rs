@@ -43,6 +43,9 @@ pub(super) struct Reserve<'a> {
     has_reached_end: bool,
 }
 
+/// A module of the reserve, with its place there and the way to merge it.
+type Needed = (usize, Box<Unit>, Mode);
+
 fn is_undefined(merger: &Merger, name: StringId) -> bool {
     merger.symbol(name).is_some_and(|id| merger.module.globals[id].is_declaration())
 }
@@ -83,7 +86,7 @@ impl<'a> Reserve<'a> {
         merger: &Merger,
         session: &Session<'_>,
         is_end: bool,
-    ) -> Result<Option<(usize, Box<Unit>, Mode)>, Vec<Error>> {
+    ) -> Result<Option<Needed>, Vec<Error>> {
         if is_end && !std::mem::replace(&mut self.has_reached_end, true) {
             self.seen_bound = 0;
         }

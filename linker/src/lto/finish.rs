@@ -10,7 +10,7 @@ use super::policy::{Facts, Symbols};
 use super::verdict::Outcome;
 use super::{LtoOptions, Stage};
 use crate::liveness::{Liveness, values_needed_by};
-use crate::merge::{Merged, make_local};
+use crate::merge::Merged;
 use crate::messages::{defining_line, place, source_line};
 use crate::references::ConstantWalker;
 use crate::report::Report;
@@ -40,7 +40,7 @@ pub(super) fn finish(
             global.unnamed_addr = if facts.has_named_address { UnnamedAddr::None } else { UnnamedAddr::Global };
             match facts.pin {
                 Some(reason) => roots.push((id, outcome.reasons.get(&name).copied().unwrap_or(reason))),
-                None => make_local(global, Linkage::Internal),
+                None => transform::make_local(global, Linkage::Internal),
             }
         }
     }

@@ -42,7 +42,7 @@ pub(super) fn read(inputs: &[LtoInput], options: &LtoOptions<'_>, session: &Sess
         let objects: Vec<Result<_>> = finder.parts.into_par_iter().map(read).collect();
         Ok((objects, finder.paths))
     };
-    let results: Vec<Result<_>> = inputs.par_iter().map(read_input).collect();
+    let results: Vec<Result<_>> = inputs.par_iter().with_max_len(1).map(read_input).collect();
     let (mut files, mut errors) = (Files::default(), Vec::new());
     for (objects, paths) in
         results.into_iter().filter_map(|result| result.map_err(|error| errors.push(error)).ok()).collect::<Vec<_>>()

@@ -75,6 +75,7 @@ pub enum OutputKind {
 }
 
 /// A point of a link at which `--save-temps` writes something.
+#[doc(hidden)]
 pub enum Stage<'a> {
     /// The symbols are resolved. The text is that of `resolution.txt`.
     Resolved(&'a [u8]),
@@ -85,6 +86,7 @@ pub enum Stage<'a> {
 }
 
 /// Is shown each [`Stage`].
+#[doc(hidden)]
 pub type StageHook<'a> = &'a (dyn Fn(Stage<'_>) -> Result<()> + Sync);
 
 /// How to run [`lto`]. The names are those of a linker's options.
@@ -113,6 +115,7 @@ pub struct LtoOptions<'a> {
     /// A linker's decisions, which take the place of ours.
     pub resolutions: Option<Resolutions>,
     /// Is shown each stage.
+    #[doc(hidden)]
     pub save_temps: Option<StageHook<'a>>,
     /// What all links have.
     pub settings: Settings,

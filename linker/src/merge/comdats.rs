@@ -1,10 +1,11 @@
 //! The result's comdats and their members.
 
 use bitweld_ir::ir::{Comdat, ComdatId, ComdatKind, GlobalId, Module, ObjectFormat, StringId};
+use bitweld_ir::transform::make_declaration;
 use hashbrown::{HashMap, HashSet};
 use smallvec::SmallVec;
 
-use super::{InputId, Merger, Unit, make_declaration, with_suffix};
+use super::{InputId, Merger, Unit, with_suffix};
 use crate::by_name::ByName;
 
 #[derive(Default)]

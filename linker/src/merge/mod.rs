@@ -25,7 +25,7 @@ use hashbrown::{HashMap, HashSet};
 use crate::by_name::ByName;
 use crate::liveness::Liveness;
 use crate::rewrite;
-pub(crate) use place::{make_declaration, make_local, private_copy};
+pub(crate) use place::private_copy;
 pub(crate) use plan::{Fate, Resolution};
 pub(crate) use unit::{Footprint, Unit};
 pub(crate) use values::{cast_pointer, rebuild_constant};

@@ -2,6 +2,7 @@
 
 use bitweld_ir::ir::Module;
 use bitweld_ir::ir::metadata::{Metadata, NamedMetadata, Node, NodeId, NodeWriter};
+use bitweld_ir::transform::keeps_attachments_as_declaration;
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
 
@@ -79,7 +80,7 @@ impl Merger {
         }
         for placement in placements {
             let global = &unit.module.globals[placement.source];
-            if placement.role != Role::Declaration || super::place::keeps_attachments_as_declaration(global) {
+            if placement.role != Role::Declaration || keeps_attachments_as_declaration(global) {
                 unit.nodes_used_by(placement.source).for_each(|id| copier.copy(id));
                 copier.fill_distinct();
             }

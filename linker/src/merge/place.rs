@@ -4,9 +4,9 @@
 
 use bitweld_ir::intrinsics::Intrinsic;
 use bitweld_ir::ir::{
-    DllStorage, Function, FunctionBody, Global, GlobalId, GlobalKind, Linkage, Module, StringId, TypeId, TypeKind,
-    Value, Variable, Visibility,
+    Function, FunctionBody, Global, GlobalId, GlobalKind, Linkage, Module, StringId, TypeId, TypeKind, Value, Variable,
 };
+use bitweld_ir::transform::{make_declaration, make_local};
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
@@ -149,12 +149,6 @@ pub(crate) fn private_copy(variable: &Global) -> Global {
     copy
 }
 
-/// Gives a definition a local linkage, and the properties that go with one.
-pub(crate) fn make_local(global: &mut Global, linkage: Linkage) {
-    (global.linkage, global.dso_local) = (linkage, true);
-    (global.visibility, global.dll_storage) = (Visibility::Default, DllStorage::Default);
-}
-
 fn copy_without_body(global: &Global) -> Global {
     let kind = match &global.kind {
         GlobalKind::Function(function) if !global.is_declaration() => {
@@ -163,36 +157,6 @@ fn copy_without_body(global: &Global) -> Global {
         kind => kind.clone(),
     };
     Global { attachments: global.attachments.clone(), kind, ..*global }
-}
-
-/// The attachments of a function's definition describe its body.
-pub(super) fn keeps_attachments_as_declaration(global: &Global) -> bool {
-    global.as_variable().is_some() || global.is_declaration()
-}
-
-/// Takes away a global's definition, and whatever only a definition may have.
-pub(crate) fn make_declaration(module: &Module, global: &mut Global) {
-    if !keeps_attachments_as_declaration(global) {
-        global.attachments.clear();
-    }
-    if global.linkage != Linkage::ExternWeak {
-        global.linkage = Linkage::External;
-    }
-    global.comdat = None;
-    match &mut global.kind {
-        GlobalKind::Variable(variable) => variable.initializer = None,
-        GlobalKind::Function(function) => {
-            (function.personality, function.prefix, function.prologue) = (None, None, None);
-            function.body = FunctionBody::None;
-        }
-        GlobalKind::Alias { .. } | GlobalKind::IFunc { .. } => {
-            let (kind, thread_local) = match module.types.signature(global.value_type) {
-                Some(_) => (GlobalKind::Function(Function::default()), None),
-                None => (GlobalKind::Variable(Variable::default()), global.thread_local),
-            };
-            *global = Global { thread_local, ..Global::new(global.name, global.ty, global.value_type, kind) };
-        }
-    }
 }
 
 fn is_intrinsic(module: &Module, global: &Global) -> bool {

@@ -169,7 +169,7 @@ impl Unit {
             };
             Ok((id, Decoded::new(module, body), attachments))
         };
-        let results: Vec<Result<_>> = jobs.into_par_iter().with_min_len(4).map(decode).collect();
+        let results: Vec<Result<_>> = jobs.into_par_iter().with_min_len(4).with_max_len(32).map(decode).collect();
         for result in results {
             let (id, decoded, attachments) = result.map_err(|error| error.in_file(&self.module.name))?;
             self.module.globals[id].attachments.extend(attachments);

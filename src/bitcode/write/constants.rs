@@ -2,6 +2,9 @@
 
 use hashbrown::{HashMap, HashSet};
 
+use rayon::prelude::*;
+
+use super::numbering::Definition;
 use super::{ModuleWriter, push_unless_zero};
 use crate::bitcode::codes::{block, constant};
 use crate::bitcode::encoding::{encode_flags, encode_signed};
@@ -210,22 +213,26 @@ impl ModuleWriter<'_> {
         if !self.version.has(Feature::BlockAddressUsers) || !self.numbers.all_constants().any(is_address) {
             return users;
         }
-        for function in &self.numbers.functions {
-            let user = self.numbers.global(function.id);
+        let owners_used_by = |function: &Definition<'_>| {
+            let mut owners = Vec::new();
             visit_constants(self.module, &self.module.globals[function.id], &mut HashSet::new(), |constant| {
-                if let ConstantKind::BlockAddress(_) = constant.kind
-                    && let Some(owner) = constant.operands[0].as_global().filter(|&owner| owner != function.id)
-                    && users.get(&owner).and_then(|users| users.last()) != Some(&user)
-                {
-                    users.entry(owner).or_default().push(user);
+                if let ConstantKind::BlockAddress(_) = constant.kind {
+                    owners.extend(constant.operands[0].as_global().filter(|&owner| owner != function.id));
                 }
             });
+            (self.numbers.global(function.id), owners)
+        };
+        for (user, owners) in self.numbers.functions.par_iter().map(owners_used_by).collect::<Vec<_>>() {
+            for owner in owners {
+                let known = users.entry(owner).or_default();
+                known.extend((known.last() != Some(&user)).then_some(user));
+            }
         }
         users
     }
 }
 
-/// Visits the constants in a global and in its body, apart from those already `seen`.
+/// Visits the constants with operands in a global and in its body, apart from those already `seen`.
 fn visit_constants(
     module: &Module,
     global: &Global,
@@ -235,7 +242,7 @@ fn visit_constants(
     let in_body = global.body().into_iter().flat_map(|body| &body.operand_pool).copied();
     let mut pending: Vec<_> = global.operands().chain(in_body).collect();
     while let Some(value) = pending.pop() {
-        if let Some(id) = value.as_constant().filter(|&id| seen.insert(id)) {
+        if let Some(id) = value.as_constant().filter(|&id| module.constants.depth(value) > 0 && seen.insert(id)) {
             visit(module.constants.get(id));
             pending.extend(module.constants.get(id).operands);
         }

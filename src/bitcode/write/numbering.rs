@@ -159,7 +159,7 @@ impl<'a> Numbering<'a> {
         };
         let ((), mut uses): (_, Vec<_>) = rayon::join(
             || module_metadata_roots(module).for_each(|root| metadata.add(&cells, root)),
-            || parts.par_iter_mut().enumerate().map(scan).collect(),
+            || parts.par_iter_mut().with_max_len(1).enumerate().map(scan).collect(),
         );
         let split = |(run, (functions, uses)): (usize, (&mut [Definition<'a>], &mut Uses<'a>))| {
             take_locals(&cells, run, functions, &mut uses.reached)

@@ -280,7 +280,8 @@ impl<'a> Writer<'a> {
                 };
                 (share.iter().map(sample_run).collect::<Vec<_>>(), out.into_samples())
             };
-            let shares: Vec<_> = runs.par_chunks(runs.len().div_ceil(SAMPLE_SHARES).max(8)).map(sample).collect();
+            let shares: Vec<_> =
+                runs.par_chunks(runs.len().div_ceil(SAMPLE_SHARES).max(8)).with_max_len(1).map(sample).collect();
             shares.iter().for_each(|(_, share)| samples.merge(share));
             return shares.into_iter().flat_map(|(results, _)| results).collect();
         }
@@ -290,7 +291,8 @@ impl<'a> Writer<'a> {
             assert!(out.pieces.is_empty(), "runs do not nest");
             (out.buffer.bytes().to_vec(), out.buffer.len(), result)
         };
-        let encoded: Vec<_> = runs.par_iter().map_init(|| Writer { block, ..Writer::new(plan) }, encode).collect();
+        let encoded: Vec<_> =
+            runs.par_iter().with_max_len(4).map_init(|| Writer { block, ..Writer::new(plan) }, encode).collect();
         let join = |(bytes, len, result): (Vec<u8>, u64, T)| {
             let start = self.position();
             if (start | len).is_multiple_of(8) {

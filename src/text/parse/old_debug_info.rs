@@ -43,7 +43,7 @@ impl Parser<'_, '_> {
         let kind = draft.node.node().kind;
         let mut flag = |parser: &mut Self, flag: u64| {
             let is_set = parser.boolean()?;
-            draft.old_subprogram_flags = draft.old_subprogram_flags & !flag | flag * u64::from(is_set);
+            draft.old_subprogram_flags = (draft.old_subprogram_flags & !flag) | (flag * u64::from(is_set));
             Ok(())
         };
         match (kind, label.text) {

@@ -70,8 +70,11 @@ impl Outline {
         let mut starts = vec![0];
         starts.extend((PART_SIZE..text.len()).step_by(PART_SIZE).filter_map(|from| likely_entity(text, from)));
         let end_of = |index: usize| starts.get(index + 1).copied().unwrap_or(text.len());
-        let mut parts: Vec<_> =
-            (0..starts.len()).into_par_iter().map(|index| Part::scan(&text[..end_of(index)], starts[index])).collect();
+        let mut parts: Vec<_> = (0..starts.len())
+            .into_par_iter()
+            .with_max_len(4)
+            .map(|index| Part::scan(&text[..end_of(index)], starts[index]))
+            .collect();
         if let Some(cut) = parts[..starts.len() - 1].iter().position(|part| part.is_cut) {
             parts.truncate(cut);
             parts.push(Part::scan(text, starts[cut]));

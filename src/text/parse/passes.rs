@@ -190,7 +190,7 @@ impl<'a> Passes<'a> {
     /// All that can refer to globals. Nodes come first, since an instruction holds its location by value.
     fn contents(&mut self) {
         let outline = self.outline;
-        outline.nodes.par_iter().for_each_init(
+        outline.nodes.par_iter().with_max_len(4).for_each_init(
             || self.parser(),
             |parser, (run, position)| {
                 parser.entity(run, |parser| parser.node_definitions(*position, run.end));

@@ -258,9 +258,9 @@ impl Lowering {
 /// Branch weights without the word that says where they come from, or none if they are unknown.
 fn without_origin(module: &Module, node: Metadata) -> Option<Metadata> {
     let text = |operand: Metadata| operand.as_string().map(|text| &module.strings[text]);
-    match module.nodes.resolve(node)?.operands() {
-        &[kind, ..] if text(kind) == Some(b"unknown") => None,
-        &[kind, origin, ref weights @ ..] if text(origin) == Some(b"expected") => {
+    match *module.nodes.resolve(node)?.operands() {
+        [kind, ..] if text(kind) == Some(b"unknown") => None,
+        [kind, origin, ref weights @ ..] if text(origin) == Some(b"expected") => {
             Some(module.nodes.tuple(&[&[kind], weights].concat()))
         }
         _ => Some(node),

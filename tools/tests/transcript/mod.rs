@@ -38,6 +38,7 @@ pub fn shell(command: &str, folder: &Path, tools: &[PathBuf]) -> String {
         .current_dir(folder)
         .env("PATH", env::join_paths(path).unwrap())
         .env("ROOT", root())
+        .env("CARGO", env!("CARGO"))
         .env("LC_ALL", "C")
         .env_remove("BITWELD_LLVM")
         .stdin(Stdio::null())

@@ -80,5 +80,10 @@ pub(super) fn read_nodes(
         batch.store(&mut writer, &table, tables.stream()).ok()?;
         batch.old.needs_no_links().then_some(batch.old.has_old_expressions)
     };
-    (0..count).into_par_iter().step_by(NODES_PER_TASK).map(read_run).try_reduce(|| false, |a, b| Some(a | b))
+    (0..count)
+        .into_par_iter()
+        .step_by(NODES_PER_TASK)
+        .with_max_len(1)
+        .map(read_run)
+        .try_reduce(|| false, |a, b| Some(a | b))
 }
