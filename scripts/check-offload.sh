@@ -1,44 +1,34 @@
 #!/usr/bin/env bash
 # check-offload.sh BITWELD FIXTURES: holds lto, the containers and the shims against what corpus/make-offload-fixtures built.
-set -euo pipefail
-bitweld=$(realpath "${1:?usage: check-offload.sh BITWELD FIXTURES}")
-fixtures=$(realpath "${2:?usage: check-offload.sh BITWELD FIXTURES}")
-root=$(realpath "$(dirname "$0")/..")
-bin=${LLVM_BIN:-/usr/lib/llvm-22/bin}
-PATH=$bin:$PATH
-work=$(mktemp -d)
-trap 'rm -r "$work"' EXIT
+source "$(dirname "$0")/checks.sh"
+fixtures=$(realpath "${2:?the second argument is the folder of fixtures}")
 shims=$work/shims out=$work/out
 "$bitweld" install-shims "$shims"
-failures=0
 
-# check TITLE FOLDER COMMAND...
-check() {
-  printf '%-72s' "$1"
-  if (cd "$fixtures/$2" && "${@:3}") >"$work/log" 2>&1; then echo ok; else echo FAILED; head -c 2000 "$work/log"; failures=1; fi
-}
+# check_in TITLE FOLDER COMMAND...
+check_in() { cd "$fixtures/$2" && check "$1" "${@:3}"; }
 
-same_merge() { "$bitweld" lto "${@:2}" --save-temps -o "$out" && "$root/scripts/same-module" "$1.0.2.internalize.bc" "$out.0.2.internalize.bc"; }
+same_merge() { "$bitweld" lto "${@:2}" --save-temps -o "$out" && same_module "$1.0.2.internalize.bc" "$out.0.2.internalize.bc"; }
 same_link() { same_merge "$@" && diff "$1.resolution.txt" "$out.resolution.txt"; }
 replays() { same_merge "$1" --resolution "$1.resolution.txt"; }
 program_runs() { "$bitweld" lto a.o b.o c.o native.o libmember.a -o "$out.bc" && clang -w "$out.bc" native.o -o "$out" && "$out"; }
 
 for kind in summary no-summary; do
-  check "lto/$kind: lld's resolutions and module" "lto/$kind" same_link app a.o b.o c.o native.o libmember.a
-  check "lto/$kind: replays lld's resolutions" "lto/$kind" replays app
-  check "lto/$kind: the program runs" "lto/$kind" program_runs
+  check_in "lto/$kind: lld's resolutions and module" "lto/$kind" same_link app a.o b.o c.o native.o libmember.a
+  check_in "lto/$kind: replays lld's resolutions" "lto/$kind" replays app
+  check_in "lto/$kind: the program runs" "lto/$kind" program_runs
 done
-check "lto/edge: a program with --wrap" lto/edge same_link exe edge1.bc edge2.bc -e main --wrap=wrapped
-check "lto/edge: a shared library" lto/edge same_link shared edge1.bc edge2.bc -shared
+check_in "lto/edge: a program with --wrap" lto/edge same_link exe edge1.bc edge2.bc -e main --wrap=wrapped
+check_in "lto/edge: a shared library" lto/edge same_link shared edge1.bc edge2.bc -shared
 for case in hip/new:gfx90a hip/new:gfx1030 omp-gpu/amd:gfx90a omp-gpu/amd:gfx1030 omp-gpu/nvidia:sm_90 cuda:sm_90; do
-  check "$case: the device link" "${case%:*}" same_merge "${case#*:}" --offload-arch "${case#*:}" -shared main.o scale.o libdev.a
+  check_in "$case: the device link" "${case%:*}" same_merge "${case#*:}" --offload-arch "${case#*:}" -shared main.o scale.o libdev.a
 done
 
 links_images() {
   llvm-link {main,scale,offset}.gfx90a.bc -o "$out.llvm" && "$bitweld" link --offload-arch gfx90a {main,scale,offset}.o -o "$out" &&
-    "$root/scripts/same-module" "$out.llvm" "$out"
+    same_module "$out.llvm" "$out"
 }
-check "hip/new: link of one target's images" hip/new links_images
+check_in "hip/new: link of one target's images" hip/new links_images
 
 amd=amdgcn-amd-amdhsa
 targets=-targets=host-x86_64-unknown-linux-gnu,hip-$amd--gfx90a,hip-$amd--gfx1030
@@ -57,13 +47,13 @@ bundles_object() {
     "$shims/clang-offload-bundler" -type=o "$targets" "${inputs[@]}" -output="$out" &&
     diff <(sections "$out.llvm" | sed -n '/^__CLANG/p; /section __CLANG/,$p') <(sections "$out" | sed -n '/^__CLANG/p; /section __CLANG/,$p')
 }
-check "containers: offload binaries equal LLVM's" containers packs
-check "containers: a binary bundle equals LLVM's" containers bundles_alike bc
-check "containers: a text bundle equals LLVM's" containers bundles_alike ll
-check "containers: an object's sections equal LLVM's" containers bundles_object
+check_in "containers: offload binaries equal LLVM's" containers packs
+check_in "containers: a binary bundle equals LLVM's" containers bundles_alike bc
+check_in "containers: a text bundle equals LLVM's" containers bundles_alike ll
+check_in "containers: an object's sections equal LLVM's" containers bundles_object
 for version in 2 3; do
-  check "containers: reads LLVM's compressed bundle, version $version" containers unbundles "$shims/clang-offload-bundler" "bundle-v$version.ccob"
-  check "containers: LLVM reads ours, version $version" containers compresses "$version"
+  check_in "containers: reads LLVM's compressed bundle, version $version" containers unbundles "$shims/clang-offload-bundler" "bundle-v$version.ccob"
+  check_in "containers: LLVM reads ours, version $version" containers compresses "$version"
 done
 
 # through_shims TOOL CLANG-ARGUMENTS...: runs clang, and checks that it ran our TOOL.
@@ -85,8 +75,8 @@ openmp_runs() {
     through_shims clang-linker-wrapper "${flags[@]}" -fuse-ld=lld -Wl,--device-compiler=-fuse-ld=lld,-rpath,"$bin/../lib" main.o scale.o libdev.a -o app &&
     OMP_TARGET_OFFLOAD=MANDATORY ./app | diff - "$expected"
 }
-check "shims: OpenMP builds and runs" omp-host/object openmp_runs
-check "shims: OpenMP with -foffload-lto builds and runs" omp-host/lto openmp_runs -foffload-lto
+check_in "shims: OpenMP builds and runs" omp-host/object openmp_runs
+check_in "shims: OpenMP with -foffload-lto builds and runs" omp-host/lto openmp_runs -foffload-lto
 
 # hip_runs DRIVER-FLAG COMPILING-TOOL LINKING-TOOL
 hip_runs() {
@@ -98,6 +88,5 @@ hip_runs() {
     "$bitweld" offload prune main.o --keep gfx90a -o main.o && "$bitweld" offload prune scale.o --keep gfx90a -o scale.o &&
     clang++ "${flags[@]}" --offload-arch=gfx90a "${link[@]}" && ./app | diff - "$reference/app.stdout"
 }
-check "shims: HIP's old driver, also compressed and pruned" hip/old hip_runs --no-offload-new-driver clang-offload-bundler{,}
-check "shims: HIP's new driver, also compressed and pruned" hip/new hip_runs --offload-new-driver llvm-offload-binary clang-linker-wrapper
-exit "$failures"
+check_in "shims: HIP's old driver, also compressed and pruned" hip/old hip_runs --no-offload-new-driver clang-offload-bundler{,}
+check_in "shims: HIP's new driver, also compressed and pruned" hip/new hip_runs --offload-new-driver llvm-offload-binary clang-linker-wrapper

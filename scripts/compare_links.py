@@ -20,18 +20,22 @@ HEADER = """target datalayout = "e-m:e-p270:32:32-p271:32:32-p272:64:64-i64:64-i
 target triple = "x86_64-unknown-linux-gnu"
 """
 FUNCTIONS, VARIABLES, ALIASES = ["f0", "f1", "f2", "f3"], ["v0", "v1", "v2"], ["a0", "a1"]
+COMMON = "v0"
 WEAK = ["weak", "weak_odr", "linkonce", "linkonce_odr"]
 
 
-def make_module(generator: random.Random, unit: int) -> str:
+def make_module(generator: random.Random, unit: int, keeps_locals_apart: bool) -> str:
     """Each definition holds the number of its module, which shows whose copy won."""
-    choose, lines, targets = generator.choice, [], []
+    choose, lines, targets, locals_ = generator.choice, [], [], []
     names = [name for name in FUNCTIONS + VARIABLES if generator.random() < 0.8] or ["f0"]
     for name in names:
         linkage = choose(["", "internal", "private", "available_externally", "external", "external", "extern_weak", *WEAK * 2])
         is_local, is_declared = linkage in ("internal", "private"), linkage.startswith("extern")
         head = linkage if is_local else f"{linkage} {choose(['', '', '', 'hidden', 'protected'])}"
         address = choose(["", "", "unnamed_addr", "local_unnamed_addr"])
+        locals_ += [name] * is_local
+        # lld hides a common symbol if a copy that need not be exported follows it.
+        address = "" if (name, linkage) == (COMMON, "linkonce_odr") else address
         in_comdat = linkage in WEAK and generator.random() < 0.5
         if in_comdat:
             lines.append(f"${name} = comdat any")
@@ -44,7 +48,7 @@ def make_module(generator: random.Random, unit: int) -> str:
             lines.append(f"define {head} ptr @{name}() {address} {'comdat' * in_comdat} {{ {body} }}")
         elif is_declared:
             lines.append(f"@{name} = {head} {address} global {{ i32, ptr }}")
-        elif not in_comdat and generator.random() < 0.2:
+        elif name == COMMON and not in_comdat and not is_local and generator.random() < 0.5:
             size, align = choose([4, 8, 16]), choose([4, 16])
             lines.append(f"@{name} = common global [{size} x i8] zeroinitializer, align {align}")
         else:
@@ -60,7 +64,8 @@ def make_module(generator: random.Random, unit: int) -> str:
         lines.append(f"@llvm.global_ctors = appending global {value}")
     if generator.random() < 0.3:
         lines.append(f'@llvm.used = appending global [1 x ptr] [ptr @{choose(names)}], section "llvm.metadata"')
-    return HEADER + "\n".join(lines) + "\n"
+    text = HEADER + "\n".join(lines) + "\n"
+    return re.sub(r"@(\w+)", lambda match: match[0] + "_local" * (keeps_locals_apart and match[1] in locals_), text)
 
 
 def run(*command: str | Path) -> subprocess.CompletedProcess[str]:
@@ -76,7 +81,8 @@ def loses_definition(result: str, inputs: list[str]) -> bool:
 
 def compare(bitweld: str, case: str, command: str) -> str:
     generator = random.Random(case)
-    texts = [make_module(generator, unit) for unit in range(1, generator.randint(3, 5))]
+    # lld takes a local of an earlier module for a reason to drop an available_externally namesake.
+    texts = [make_module(generator, unit, command == "lto") for unit in range(1, generator.randint(3, 5))]
     with tempfile.TemporaryDirectory() as folder:
         inputs = [Path(folder, f"{unit}.bc") for unit in range(len(texts))]
         for text, path in zip(texts, inputs):

@@ -12,14 +12,17 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 LLVM_AS = os.environ.get("LLVM_BIN", "/usr/lib/llvm-22/bin") + "/llvm-as"
-# A token is only ever replaced by another of its class, so that most results get past the parser.
+# A token is only ever replaced by another of its class, so that many results get past the parser. Summaries
+# stay as they are, since llvm-as takes any nonsense there.
 TOKEN = re.compile(
-    r"""(?:;.*|"[^"]*"|\w+:)
+    r"""(?:;.*|\^.*|"[^"]*"|\w+:)
     |(?P<type>\b(?:i\d+|ptr|void|half|bfloat|float|double|fp128|x86_fp80|label|token|metadata)\b)
     |(?P<local>%[\w.]+)|(?P<symbol>@[\w.]+)|(?P<node>!\d+|\bnull\b)|(?P<group>\#\d+)|![\w.]+
     |(?P<debug>\b(?:DW_|DIFlag|DISPFlag)\w+)|(?P<number>-?\b\d+\b(?![.x]))|(?P<keyword>\b[a-z][a-z_0-9]*\b)""",
     re.VERBOSE,
 )
+# What LLVM 22 says of the inexact float literals of LLVM 23, and of the constant operators of earlier releases.
+OTHER_VERSIONS = re.compile("floating point constant invalid|invalid base element for constant|no longer supported")
 
 
 def verdict(command: list[str], text: str) -> tuple[str, str]:
@@ -29,6 +32,10 @@ def verdict(command: list[str], text: str) -> tuple[str, str]:
     if done.returncode:
         return "refuses", done.stderr
     return "drops debug info" if "ignoring invalid debug info" in done.stderr else "accepts", done.stderr
+
+
+def without_comments(text: str) -> str:
+    return re.sub(";.*", "", text)
 
 
 def mutate(text: str, generator: random.Random) -> tuple[str, str]:
@@ -54,7 +61,7 @@ def main() -> None:
     options = parser.parse_args()
     ours, theirs = [options.bitweld, "as", "--threads=1", "-o", os.devnull], [LLVM_AS, "-o", os.devnull]
     texts = [(path, path.read_text("latin-1")) for path in options.modules]
-    valid = [(path, text) for path, text in texts if verdict(theirs, text)[0] == "accepts"]
+    valid = [(path, text) for path, text in texts if "@" in without_comments(text) and verdict(theirs, text)[0] == "accepts"]
 
     def compare(number: int) -> str:
         generator = random.Random(f"{options.seed} {number}")
@@ -63,6 +70,8 @@ def main() -> None:
         (found, our_message), (expected, their_message) = verdict(ours, text), verdict(theirs, text)
         if found == expected != "crashes" or expected == "crashes" != found:
             return f"LLVM {expected}"
+        if found == "accepts" and OTHER_VERSIONS.search(their_message):
+            return "syntax of other versions"
         messages = "".join(f"\n  {message.strip().partition(chr(10))[0][:200]}" for message in (their_message, our_message))
         print(f"{path}: LLVM {expected}, bitweld {found}\n  {line.strip()[:300]}{messages}", flush=True)
         return "disagreements"

@@ -168,8 +168,9 @@ pub(super) trait Grammar: Syntax {
                     let max = (1 << width) - 1;
                     let mut value = *flags >> shift & max;
                     if this.optional(label, index < always_shown || value != 0)? {
-                        this.named(&mut value, names, max)?;
-                        *flags = *flags & !(max << shift) | value << shift;
+                        // Any number but zero sets a flag.
+                        this.named(&mut value, names, if width == 1 && names.is_empty() { u64::MAX } else { max })?;
+                        *flags = *flags & !(max << shift) | value.min(max) << shift;
                     }
                 }
                 Ok(())
@@ -360,7 +361,9 @@ pub(super) trait Grammar: Syntax {
                     this.any_order(|this| {
                         let mut fields =
                             ["alignLog2", "sizeM1", "bitMask", "inlineBits"].iter().zip(details.iter_mut());
-                        fields.try_for_each(|(label, value)| this.nonzero(label, value, u64::MAX))
+                        fields.try_for_each(|(label, value)| {
+                            this.nonzero(label, value, if *label == "bitMask" { u32::MAX.into() } else { u64::MAX })
+                        })
                     })
                 })?;
                 this.optional_items("wpdResolutions", &mut type_id.devirtualizations, Self::devirtualization)

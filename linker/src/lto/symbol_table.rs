@@ -154,6 +154,8 @@ impl<'a> SymbolTable<'a> {
                 continue;
             }
             entry.is_in_native_object |= matches!(kind, Kind::Native);
+            // An explicit instantiation has to be exported, even if its comdat loses to an implicit one.
+            entry.is_omittable &= symbol.binding == Binding::Undefined || symbol.traits.contains(Traits::OMITTABLE);
             if symbol.visibility != Visibility::Default && entry.visibility != Visibility::Hidden {
                 entry.visibility = symbol.visibility;
             }
@@ -192,7 +194,6 @@ impl<'a> SymbolTable<'a> {
 /// Weighs a definition against the best so far. It fails if both are strong.
 fn define(entry: &mut Entry, object: usize, symbol: &Symbol) -> bool {
     let is_weak = symbol.traits.contains(Traits::WEAK);
-    entry.is_omittable &= symbol.traits.contains(Traits::OMITTABLE);
     entry.state = match (entry.state, symbol.binding) {
         (State::Defined { is_weak: false, object: first }, binding) => {
             return is_weak || binding != Binding::Defined || first == object;

@@ -3,7 +3,7 @@
 use super::fields::TYPES;
 use super::graph::Classes;
 use super::nodes;
-use crate::ir::metadata::schema::{label, local_variable, location, subprogram};
+use crate::ir::metadata::schema::{local_variable, location, subprogram};
 use crate::ir::metadata::{AttachmentKind, FixedKind, Location, Metadata, Node, NodeKind, dwarf};
 use crate::ir::{
     AttributeKind, DebugRecord, DebugRecordKind, Instruction, InstructionId, MetadataOperand, Op, Value, ValueKind,
@@ -72,14 +72,7 @@ pub(in crate::verify) fn check_body(checker: &Checker<'_>, scratch: &mut Scratch
 #[inline]
 fn check_location(checker: &Checker<'_>, location: &Location, subprogram: Option<Metadata>) -> Checked {
     let graph = &checker.context.graph;
-    ensure!(
-        graph.is(location.scope, Classes::BLOCK.or(Classes::DEFINITION)),
-        "the scope of the !dbg location must be the definition of a subprogram, or a lexical block"
-    );
-    ensure!(
-        graph.is(location.inlined_at, Classes::LOCATION.or(Classes::NULL)),
-        "the inlinedAt: of the !dbg location must be a DILocation"
-    );
+    check_location_operands(checker, location.scope, location.inlined_at)?;
     let outermost = if location.inlined_at.is_null() { location.scope } else { location.inlined_at };
     ensure!(
         subprogram.is_none_or(|subprogram| graph.subprogram_of(outermost) == subprogram),
@@ -92,6 +85,20 @@ fn check_location(checker: &Checker<'_>, location: &Location, subprogram: Option
             "a location with an atomGroup: needs keyInstructions: in its subprogram"
         );
     }
+    Ok(())
+}
+
+#[inline]
+fn check_location_operands(checker: &Checker<'_>, scope: Metadata, inlined_at: Metadata) -> Checked {
+    let graph = &checker.context.graph;
+    ensure!(
+        graph.is(scope, Classes::BLOCK.or(Classes::DEFINITION)),
+        "the scope of the !dbg location must be the definition of a subprogram, or a lexical block"
+    );
+    ensure!(
+        graph.is(inlined_at, Classes::LOCATION.or(Classes::NULL)),
+        "the inlinedAt: of the !dbg location must be a DILocation"
+    );
     Ok(())
 }
 
@@ -143,11 +150,12 @@ fn check_assignment(checker: &Checker<'_>, id: InstructionId) -> Checked {
 fn check_record(checker: &Checker<'_>, record: &DebugRecord, arguments: Option<&mut Scratch>) -> Checked {
     let (context, graph) = (checker.context, &checker.context.graph);
     ensure!(checker.body[record.before].op != Op::Phi, "a debug record cannot come before a phi");
-    let is_label = record.kind == DebugRecordKind::Label;
-    let subject = resolve(checker, record.variable, if is_label { NodeKind::Label } else { NodeKind::LocalVariable })?;
+    // LLVM does not look into `#dbg_label`.
+    let Some(value) = record.value else { return Ok(()) };
+    let subject = resolve(checker, record.variable, NodeKind::LocalVariable)?;
     let place = resolve(checker, record.location, NodeKind::Location)?;
-    let scopes =
-        [subject.operand(if is_label { label::SCOPE } else { local_variable::SCOPE }), place.operand(location::SCOPE)];
+    let scopes = [subject.operand(local_variable::SCOPE), place.operand(location::SCOPE)];
+    check_location_operands(checker, scopes[1], place.operand(location::INLINED_AT))?;
     if scopes[0] != scopes[1] {
         let owners = scopes.map(|scope| graph.subprogram_of(scope));
         ensure!(
@@ -155,7 +163,6 @@ fn check_record(checker: &Checker<'_>, record: &DebugRecord, arguments: Option<&
             "the location of a debug record must be in the subprogram of what it describes"
         );
     }
-    let Some(value) = record.value else { return Ok(()) };
     let expression = resolve(checker, record.expression, NodeKind::Expression)?;
     let ty = subject.operand(local_variable::TYPE);
     ensure!(graph.is(ty, TYPES.or(Classes::NULL)), "the type: of the variable must be a type");
@@ -204,7 +211,7 @@ fn described(checker: &Checker<'_>, operand: Value) -> Result<Described> {
         MetadataOperand::ArgList(_) => Described::List,
         MetadataOperand::Metadata(metadata) => match (metadata.as_constant(), checker.module.nodes.resolve(metadata)) {
             (Some(value), _) => Described::Value(value),
-            (_, Some(node)) if node.operands().is_empty() => Described::Nothing,
+            (_, Some(node)) if node.operands().is_empty() && node.kind != NodeKind::AssignId => Described::Nothing,
             _ => bail!("a debug record must describe a value, a DIArgList, or !{{}} for nothing"),
         },
     })

@@ -24,6 +24,7 @@ pub(super) fn for_each_used_node(module: &Module, mut visit: impl FnMut(NodeId))
         roots.extend(
             body.debug_records
                 .iter()
+                .filter(|record| record.value.is_some())
                 .flat_map(|record| [record.variable, record.expression, record.assign_id, record.address_expression]),
         );
         for call in body.instructions.iter().filter(|_| !body.metadata_operands.is_empty()) {

@@ -91,6 +91,7 @@ fn rewrite(module: &mut Module, version: LlvmVersion) -> Result<Tally> {
     newer::lower(module, &mut tally);
     let misfits = data_layout::lower(module, version)?;
     nvvm::annotate(module, version);
+    nvvm::state_ir_version(module, version);
 
     let mut planner = Planner::new(module, version);
     let missing = intrinsics::plan(&mut planner);

@@ -31,6 +31,19 @@ pub(super) fn annotate(module: &mut Module, version: LlvmVersion) {
     }
 }
 
+/// States the version of NVVM IR, without which libnvvm takes a module for one of CUDA 11 and refuses it.
+pub(super) fn state_ir_version(module: &mut Module, version: LlvmVersion) {
+    const LIST: &[u8] = b"nvvmir.version";
+    /// The major and minor versions of the IR, and those of its debug info.
+    const VERSIONS: [i64; 4] = [2, 0, 3, 1];
+    let is_for_libnvvm = module.triple().arch() == Arch::Nvptx && version == LlvmVersion::OLDEST_WRITTEN;
+    let name = module.strings.intern(LIST);
+    if is_for_libnvvm && module.named_metadata.iter().all(|list| list.name != name) {
+        let numbers = VERSIONS.map(|number| Metadata::constant(module.integer(TypeId::I32, number)));
+        module.named_metadata.push(NamedMetadata { name, operands: vec![module.nodes.tuple(&numbers)] });
+    }
+}
+
 fn take_annotations(module: &mut Module, version: LlvmVersion, id: GlobalId) -> Vec<(String, Metadata)> {
     let Some(function) = module.globals[id].as_function() else { return Vec::new() };
     let (mut list, mut convention, mut pairs) = (function.attributes, function.calling_convention, Vec::new());
