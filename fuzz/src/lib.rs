@@ -10,8 +10,9 @@ use bitweld_ir::verify;
 
 /// Runs `check` on one thread, whose stack is as large as the command's.
 pub fn run(check: impl FnOnce() + Send) {
-    static POOL: LazyLock<rayon::ThreadPool> =
-        LazyLock::new(|| rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(64 << 20).build().expect("a thread"));
+    static POOL: LazyLock<rayon::ThreadPool> = LazyLock::new(|| {
+        rayon::ThreadPoolBuilder::new().num_threads(1).stack_size(64 << 20).build().expect("a thread")
+    });
     POOL.install(check);
 }
 
@@ -38,7 +39,8 @@ fn text_without_comments(module: &mut Module) -> String {
 /// What is accepted can be printed. What verifies and can be written reads back the same, and survives lowering.
 pub fn check_module(source: ModuleSource, seed: usize) {
     let Ok(mut module) = source.read() else { return };
-    output::write(&mut module, &WriteOptions { format: Format::Text, ..WriteOptions::default() }, &mut sink()).expect("what is accepted can be printed");
+    output::write(&mut module, &WriteOptions { format: Format::Text, ..WriteOptions::default() }, &mut sink())
+        .expect("what is accepted can be printed");
     if verify::check(&mut module).is_err() {
         return;
     }
@@ -55,5 +57,9 @@ pub fn check_module(source: ModuleSource, seed: usize) {
 }
 
 pub fn check_modules(data: &[u8]) {
-    input(data).modules(&OpenOptions::default()).unwrap_or_default().into_iter().for_each(|source| check_module(source, data.len()));
+    input(data)
+        .modules(&OpenOptions::default())
+        .unwrap_or_default()
+        .into_iter()
+        .for_each(|source| check_module(source, data.len()));
 }

@@ -14,9 +14,15 @@ libfuzzer_sys::fuzz_target!(|data: &[u8]| bitweld_fuzz::run(|| {
     let files: Vec<_> = inputs.iter().cloned().map(LinkFile::Open).collect();
     let bit = |position: usize| data.len() >> position & 1 != 0;
     let settings = Settings { disable_verify: bit(2), explain: true, ..Settings::default() };
-    let merged = link(&files, &LinkOptions { only_needed: bit(0), internalize: bit(1), settings: settings.clone(), ..LinkOptions::default() });
+    let merged = link(
+        &files,
+        &LinkOptions { only_needed: bit(0), internalize: bit(1), settings: settings.clone(), ..LinkOptions::default() },
+    );
     let output_kind = if bit(0) { OutputKind::Shared } else { OutputKind::Executable };
-    let resolved = lto(&files.into_iter().map(LtoInput::from).collect::<Vec<_>>(), &LtoOptions { output_kind, settings, ..LtoOptions::default() });
+    let resolved = lto(
+        &files.into_iter().map(LtoInput::from).collect::<Vec<_>>(),
+        &LtoOptions { output_kind, settings, ..LtoOptions::default() },
+    );
     for mut linked in [merged, resolved].into_iter().flatten() {
         linked.map().expect("the link kept its explanation");
         let _ = output::write(&mut linked.module, &WriteOptions::default(), &mut std::io::sink());
