@@ -29,7 +29,9 @@ def make_module(generator: random.Random, unit: int, keeps_locals_apart: bool) -
     choose, lines, targets, locals_ = generator.choice, [], [], []
     names = [name for name in FUNCTIONS + VARIABLES if generator.random() < 0.8] or ["f0"]
     for name in names:
-        linkage = choose(["", "internal", "private", "available_externally", "external", "external", "extern_weak", *WEAK * 2])
+        linkage = choose(
+            ["", "internal", "private", "available_externally", "external", "external", "extern_weak", *WEAK * 2]
+        )
         is_local, is_declared = linkage in ("internal", "private"), linkage.startswith("extern")
         head = linkage if is_local else f"{linkage} {choose(['', '', '', 'hidden', 'protected'])}"
         address = choose(["", "", "unnamed_addr", "local_unnamed_addr"])
@@ -107,7 +109,12 @@ def compare(bitweld: str, case: str, command: str) -> str:
                 return "deliberate fixes"
     if not found:
         return "the same"
-    print(f"=== {command} {' '.join(flags)}, case {case}", *(text.removeprefix(HEADER) for text in texts), *found, sep="\n")
+    print(
+        f"=== {command} {' '.join(flags)}, case {case}",
+        *(text.removeprefix(HEADER) for text in texts),
+        *found,
+        sep="\n",
+    )
     return "disagreements"
 
 

@@ -61,7 +61,9 @@ def main() -> None:
     options = parser.parse_args()
     ours, theirs = [options.bitweld, "as", "--threads=1", "-o", os.devnull], [LLVM_AS, "-o", os.devnull]
     texts = [(path, path.read_text("latin-1")) for path in options.modules]
-    valid = [(path, text) for path, text in texts if "@" in without_comments(text) and verdict(theirs, text)[0] == "accepts"]
+    valid = [
+        (path, text) for path, text in texts if "@" in without_comments(text) and verdict(theirs, text)[0] == "accepts"
+    ]
 
     def compare(number: int) -> str:
         generator = random.Random(f"{options.seed} {number}")
@@ -72,7 +74,9 @@ def main() -> None:
             return f"LLVM {expected}"
         if found == "accepts" and OTHER_VERSIONS.search(their_message):
             return "syntax of other versions"
-        messages = "".join(f"\n  {message.strip().partition(chr(10))[0][:200]}" for message in (their_message, our_message))
+        messages = "".join(
+            f"\n  {message.strip().partition(chr(10))[0][:200]}" for message in (their_message, our_message)
+        )
         print(f"{path}: LLVM {expected}, bitweld {found}\n  {line.strip()[:300]}{messages}", flush=True)
         return "disagreements"
 

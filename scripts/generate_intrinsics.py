@@ -185,7 +185,9 @@ def collect_attributes() -> tuple[list[str], dict[str, str]]:
         by_position = {place + 1: number for place, number in placed[start : start + count]}
         if int(function) < len(of_functions):
             by_position[0] = len(of_values) + int(function)
-        lists[name] = ",".join(str(by_position.get(position, "")) for position in range(max(by_position, default=-1) + 1))
+        lists[name] = ",".join(
+            str(by_position.get(position, "")) for position in range(max(by_position, default=-1) + 1)
+        )
     return of_values + of_functions, lists
 
 

@@ -4,7 +4,7 @@ use std::io::sink;
 use std::sync::LazyLock;
 
 use bitweld_ir::input::{Input, ModuleSource, OpenOptions};
-use bitweld_ir::ir::{LlvmVersion, Module};
+use bitweld_ir::ir::{LlvmVersion, Module, Summary};
 use bitweld_ir::output::{self, Format, Release, WriteOptions};
 use bitweld_ir::verify;
 
@@ -32,7 +32,12 @@ fn read(bytes: &[u8]) -> bitweld_ir::Result<Module> {
 fn text_without_comments(module: &mut Module) -> String {
     let text = written(module, Format::Text, Release::Current).expect("what is accepted can be printed");
     let text = String::from_utf8_lossy(&text);
-    let lines = text.lines().filter(|line| !line.starts_with(';'));
+    // Bitcode has no place for the source of a combined index, and like LLVM its reader rewrites Objective-C's marker.
+    let is_index = module.summary.as_ref().is_some_and(Summary::is_combined_index);
+    let may_differ = |line: &str| {
+        (is_index && line.starts_with("source_filename")) || line.contains("# marker") || line.contains("; marker")
+    };
+    let lines = text.lines().filter(|line| !line.starts_with(';') && !may_differ(line));
     lines.map(|line| line.split("  ; ").next().unwrap_or(line).trim_end()).collect::<Vec<_>>().join("\n")
 }
 

@@ -8,11 +8,25 @@ use crate::bitstream::write::{Writer, runs};
 use crate::ir::attribute_values::memory;
 use crate::ir::{Attribute, AttributeKind, AttributeSetId, StringId};
 use crate::version::Feature;
+use crate::{Result, bail};
 
 /// Marks the number of `memory(...)` as one that has a place for `errnomem`.
 const MEMORY_WITH_ERRNO: u64 = 1 << 56;
 
 impl ModuleWriter<'_> {
+    /// Bitcode ends each key and each value with a null byte.
+    pub(super) fn check_string_attributes(&self) -> Result<()> {
+        let (attributes, strings) = (&self.module.attributes, &self.module.strings);
+        for attribute in self.numbers.attribute_groups.items.iter().flat_map(|&(_, set)| attributes.get(set)) {
+            if let Attribute::String { key, value } = *attribute
+                && (strings[key].contains(&0) || strings[value].contains(&0))
+            {
+                bail!("the attribute \"{}\" has a null byte, which bitcode cannot hold", strings.display(key));
+            }
+        }
+        Ok(())
+    }
+
     pub(super) fn write_attributes(&self, out: &mut Writer<'_>) {
         let (groups, lists) = (&self.numbers.attribute_groups, &self.numbers.attribute_lists.items);
         if lists.is_empty() {

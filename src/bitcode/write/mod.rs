@@ -60,6 +60,8 @@ pub fn write(module: &Module, version: LlvmVersion, out: &mut (dyn Write + Send)
     };
     writer.encode_summary()?;
     writer.check_constant_operators()?;
+    writer.check_types()?;
+    writer.check_string_attributes()?;
     writer.block_address_users = writer.find_block_address_users();
 
     let mut plan = writer.fixed_abbreviations();

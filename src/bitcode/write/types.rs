@@ -4,8 +4,23 @@ use super::ModuleWriter;
 use crate::bitcode::codes::{block, types};
 use crate::bitstream::write::{Writer, runs};
 use crate::ir::{Type, TypeId, TypeKind, Types};
+use crate::text::print::Describer;
+use crate::{Result, bail};
 
 impl ModuleWriter<'_> {
+    /// Incomplete IR may pass a value of an unknown type, for which no reader would take the function's type.
+    pub(super) fn check_types(&self) -> Result<()> {
+        let types = &self.module.types;
+        let mut parameters =
+            self.numbers.types.items.iter().filter_map(|&ty| types.signature(ty)).flat_map(|found| found.1);
+        match parameters.find(|&&ty| !types.is_first_class(ty)) {
+            Some(&ty) => {
+                bail!("a function takes {} by value, which is not defined", Describer::new(self.module).ty(ty))
+            }
+            None => Ok(()),
+        }
+    }
+
     pub(super) fn write_types(&self, out: &mut Writer<'_>) {
         let all = &self.numbers.types.items;
         out.enter_block(block::TYPE);
