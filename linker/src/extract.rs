@@ -116,7 +116,8 @@ pub fn extract(module: &mut Module, chosen: &[GlobalId], options: ExtractOptions
                 Demangled(module.name_of(id))
             );
         }
-        let was_local = global.linkage.is_local();
+        // As in LLVM, the declaration that stands in for an alias has none of its properties.
+        let was_local = global.linkage.is_local() && (is_kept[id.index()] || Kind::of(global) != Kind::Alias);
         if !is_kept[id.index()] && !global.is_declaration() {
             let mut global = std::mem::replace(&mut module.globals[id], placeholder());
             transform::make_declaration(module, &mut global);

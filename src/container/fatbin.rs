@@ -1,7 +1,7 @@
 //! NVIDIA's fat binary. The format is not published: this is what `fatbinary` writes and `cuobjdump` reads.
 //!
 //! The header is the magic, a `u16` version and header size, and the `u64` size of the entries. Each entry is a header
-//! of at least 64 bytes, whose fields [`read`] names, and then its payload.
+//! of at least 64 bytes, whose fields `read` names, and then its payload.
 
 use bytes::Bytes;
 

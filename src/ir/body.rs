@@ -90,6 +90,16 @@ pub struct DebugRecord {
     pub address_expression: Metadata,
 }
 
+impl DebugRecord {
+    /// Whether it has every node that its kind calls for. An upgraded call of a debug intrinsic may not.
+    #[inline]
+    pub fn is_complete(&self) -> bool {
+        let count = 2 + usize::from(self.value.is_some()) + 2 * usize::from(self.address.is_some());
+        let nodes = [self.location, self.variable, self.expression, self.assign_id, self.address_expression];
+        nodes[..count.min(nodes.len())].iter().all(|node| !node.is_null())
+    }
+}
+
 /// A function's body.
 ///
 /// Readers guarantee its shape, so that nothing else has to check it: every id in it exists, each instruction has the

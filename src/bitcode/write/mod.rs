@@ -1,6 +1,6 @@
 //! Writing bitcode, for every LLVM version.
 //!
-//! Everything is [numbered](numbering) first. The module is then written twice by the same code: a trial on a sample
+//! Everything is numbered first. The module is then written twice by the same code: a trial on a sample
 //! chooses the abbreviations, and the real pass encodes functions and runs of metadata in parallel.
 
 mod attributes;

@@ -113,6 +113,8 @@ struct Uses<'a> {
     fixed_kinds: Vec<bool>,
     /// A global that is used, but is not in the module.
     stray_global: Option<GlobalId>,
+    /// Whether a debug record lacks a node, which only one that was not verified can.
+    has_incomplete_record: bool,
     reached: Reached,
 }
 
@@ -199,6 +201,9 @@ impl<'a> Numbering<'a> {
             self.sync_scopes.add(scope);
         }
         for uses in uses {
+            if uses.has_incomplete_record {
+                bail!("a debug record lacks an operand, and bitcode cannot hold that");
+            }
             uses.stray_global.into_iter().try_for_each(|id| self.add_constant(id.into()))?;
             uses.types.items.iter().for_each(|&ty| self.add_type(ty));
             uses.attribute_lists.items.iter().for_each(|&list| self.add_attributes(list));
@@ -450,6 +455,7 @@ impl<'a> Uses<'a> {
             sync_scopes: Listed::default(),
             fixed_kinds: vec![false; FixedKind::ALL.len()],
             stray_global: None,
+            has_incomplete_record: false,
             reached: Reached::default(),
         };
         for (position, function) in (first..).zip(functions) {
@@ -504,6 +510,7 @@ impl<'a> Uses<'a> {
             claimant.metadata(location.inlined_at);
         }
         for record in &body.debug_records {
+            self.has_incomplete_record |= !record.is_complete();
             [record.location, record.variable, record.expression].into_iter().for_each(|node| claimant.metadata(node));
             record.value.into_iter().for_each(|value| claimant.metadata(Metadata::constant(value)));
             if let Some(address) = record.address {

@@ -11,6 +11,9 @@ pub(super) fn diagnose(text: &[u8], failure: Failure) -> Failure {
         ([0xff, 0xfe, ..] | [0xfe, 0xff, ..] | [1..0x80, 0, 1..0x80, 0, ..] | [0, 1..0x80, 0, 1..0x80, ..], _) => {
             return Failure::new(0, "this text is UTF-16; save it as UTF-8");
         }
+        _ if text[failure.offset().min(text.len())..].starts_with(b"\x1b[") => {
+            return Failure::new(failure.offset(), "this text has a terminal's colour codes; save it without colour");
+        }
         _ if failure.offset() > first.start => return failure,
         (_, Kind::Integer | Kind::LabelNumber | Kind::Float) => {
             "expected a top-level entity, and found a number; if the text has line numbers, remove them"

@@ -150,8 +150,11 @@ fn check_assignment(checker: &Checker<'_>, id: InstructionId) -> Checked {
 fn check_record(checker: &Checker<'_>, record: &DebugRecord, arguments: Option<&mut Scratch>) -> Checked {
     let (context, graph) = (checker.context, &checker.context.graph);
     ensure!(checker.body[record.before].op != Op::Phi, "a debug record cannot come before a phi");
-    // LLVM does not look into `#dbg_label`.
-    let Some(value) = record.value else { return Ok(()) };
+    // LLVM does not look into the nodes of `#dbg_label`.
+    let Some(value) = record.value else {
+        ensure!(record.is_complete(), "#dbg_label needs a label and a location");
+        return Ok(());
+    };
     let subject = resolve(checker, record.variable, NodeKind::LocalVariable)?;
     let place = resolve(checker, record.location, NodeKind::Location)?;
     let scopes = [subject.operand(local_variable::SCOPE), place.operand(location::SCOPE)];
