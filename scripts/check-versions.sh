@@ -17,8 +17,9 @@ written_verifies() { "$bitweld" as "$2.bc" --llvm "$1" -o old.bc && verifies "$1
 
 text_verifies() { "$bitweld" dis c.bc --llvm "$1" -o old.ll && verifies "$1" old.ll; }
 
+# The fast instruction selector of LLVM 12 and 13 miscompiles this program.
 runs() {
-  written_verifies "$1" c && "$releases/$1/bin/llc" -O0 -relocation-model=pic -filetype=obj old.bc -o old.o &&
+  written_verifies "$1" c && "$releases/$1/bin/llc" -O0 -fast-isel=false -relocation-model=pic -filetype=obj old.bc -o old.o &&
     clang old.o -lm -o program && prints "338350 3,2,1" ./program
 }
 

@@ -3,6 +3,7 @@
 use std::io::Write;
 
 use crate::ir::{LlvmVersion, Module};
+use crate::version::Feature;
 use crate::version::lower::{self, Dropped};
 use crate::{Result, bail, bitcode, text};
 
@@ -87,6 +88,9 @@ pub fn prepare<'a>(module: &'a mut Module, options: &WriteOptions) -> Result<Pre
         Release::Input => module.release().filter(|&release| release < LlvmVersion::CURRENT),
     };
     let version = version.map(|version| version.clamp(LlvmVersion::OLDEST_WRITTEN, LlvmVersion::CURRENT));
+    if options.format == Format::Text && version.is_some_and(|version| !version.has(Feature::SummarySyntax)) {
+        module.drop_summary_because("the syntax of summaries was different before LLVM 19, so this one is dropped");
+    }
     let dropped = version
         .map(|version| lower::lower(module, version))
         .transpose()

@@ -72,6 +72,9 @@ pub trait Materializer: Send + Sync {
 }
 
 impl Module {
+    /// The named metadata that lists the libraries of `#pragma comment(lib)`.
+    pub const DEPENDENT_LIBRARIES: &[u8] = b"llvm.dependent-libraries";
+
     /// An empty module that keeps its strings in `strings`, which others may share.
     pub fn with_strings(strings: Strings) -> Self {
         Module { strings, ..Module::default() }

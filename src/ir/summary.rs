@@ -244,10 +244,14 @@ impl Module {
 
     /// Drops the summary and the hash, with a warning if there was a summary.
     pub fn drop_summary(&mut self) {
+        self.drop_summary_because("the module has changed and its summary is dropped");
+    }
+
+    pub(crate) fn drop_summary_because(&mut self, reason: &str) {
         self.hash = None;
         if let Some(summary) = self.summary.take() {
             let effect = if summary.is_for_full_lto { "" } else { ", so a linker will use full LTO for it" };
-            let warning = format!("the module has changed and its summary is dropped{effect}");
+            let warning = format!("{reason}{effect}");
             self.warnings.push(Error::new(warning).in_file(&self.name));
         }
     }

@@ -161,13 +161,18 @@ pub(super) trait Grammar: Syntax {
     }
 
     /// The first `always_shown` of `fields` are printed even if they are zero.
-    fn bit_fields(&mut self, flags: &mut u64, fields: &[BitField], always_shown: usize) -> Step<Self> {
+    fn bit_fields(
+        &mut self,
+        flags: &mut u64,
+        fields: &[BitField],
+        is_shown: impl Fn(usize, u64) -> bool,
+    ) -> Step<Self> {
         self.group(|this| {
             this.any_order(|this| {
                 for (index, &(label, shift, width, names)) in fields.iter().enumerate() {
                     let max = (1 << width) - 1;
                     let mut value = *flags >> shift & max;
-                    if this.optional(label, index < always_shown || value != 0)? {
+                    if this.optional(label, is_shown(index, value))? {
                         // Any number but zero sets a flag.
                         this.named(&mut value, names, if width == 1 && names.is_empty() { u64::MAX } else { max })?;
                         *flags = *flags & !(max << shift) | value.min(max) << shift;
@@ -209,7 +214,9 @@ pub(super) trait Grammar: Syntax {
         }
         self.group(|this| {
             this.label("module")?.module(&mut entry.module)?;
-            this.label("flags")?.bit_fields(&mut entry.flags, SYMBOL_FLAGS, SYMBOL_FLAGS.len() - 1)?;
+            this.label("flags")?.bit_fields(&mut entry.flags, SYMBOL_FLAGS, |index, value| {
+                index < SYMBOL_FLAGS.len() - 1 || value != 0
+            })?;
             match kind {
                 EntryKind::Alias { aliasee } => this.label("aliasee")?.symbol(aliasee),
                 EntryKind::Function(function) => {
@@ -219,8 +226,9 @@ pub(super) trait Grammar: Syntax {
                     })
                 }
                 EntryKind::Variable { flags, virtual_functions } => {
-                    let always_shown = VARIABLE_FLAGS.len() - usize::from(virtual_functions.is_empty());
-                    this.label("varFlags")?.bit_fields(flags, VARIABLE_FLAGS, always_shown)?;
+                    // As in LLVM, `vcall_visibility` is shown only beside the functions that it is about.
+                    let shown = VARIABLE_FLAGS.len() - usize::from(virtual_functions.is_empty());
+                    this.label("varFlags")?.bit_fields(flags, VARIABLE_FLAGS, |index, _| index < shown)?;
                     this.any_order(|this| {
                         this.optional_items("vTableFuncs", virtual_functions, Self::virtual_function)?;
                         this.references(&mut entry.references)
@@ -250,7 +258,7 @@ pub(super) trait Grammar: Syntax {
 
     fn function_fields(&mut self, function: &mut FunctionSummary) -> Step<Self> {
         if self.optional("funcFlags", function.flags != 0)? {
-            self.bit_fields(&mut function.flags, FUNCTION_FLAGS, FUNCTION_FLAGS.len())?;
+            self.bit_fields(&mut function.flags, FUNCTION_FLAGS, |_, _| true)?;
         }
         self.optional_items("calls", &mut function.calls, Self::call_edge)?;
         let mut virtual_calls = function.virtual_calls.iter().chain(&function.constant_virtual_calls);

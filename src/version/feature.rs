@@ -56,6 +56,8 @@ features! {
     FastMathPhi since 10;
     /// `!dbg` on the declaration of a function.
     DeclarationDebugInfo since 10;
+    /// A private global that gives its comdat its name.
+    PrivateComdatKeys since 10;
     /// Bounds of a `DISubrange` that are all metadata.
     MetadataBounds since 11;
     /// A `DIEnumerator` of any width.
@@ -64,6 +66,8 @@ features! {
     ModuleWithoutSysroot since 11;
     /// `CSK_SHA256`.
     Sha256Checksums since 11;
+    /// Splats of scalable vectors.
+    ScalableSplats since 11;
     /// A type in `sret`.
     TypedStructRet since 12;
     /// Operand bundles on `llvm.assume`.
@@ -72,6 +76,8 @@ features! {
     Poison since 12;
     /// `x86_amx`.
     AmxType since 12;
+    /// Structs that hold scalable vectors.
+    ScalableStructs since 12;
     /// A type in `inalloca`.
     TypedInAlloca since 13;
     /// An alignment on `cmpxchg` and `atomicrmw`.
@@ -126,6 +132,10 @@ features! {
     VectorRanges since 17;
     /// Imported entities among a subprogram's `retainedNodes:`.
     RetainedImports since 17;
+    /// Tuples in `!annotation`.
+    AnnotationTuples since 17;
+    /// Structs of scalable vectors in memory.
+    StoredScalableStructs since 17;
     /// Arrays of scalable vectors.
     ScalableArrays since 18;
     /// `nusw`, `nuw` and `inrange(start, end)` on `getelementptr`.
@@ -142,6 +152,10 @@ features! {
     ReservedFramePointer since 19;
     /// `DW_TAG_template_alias`.
     TemplateAliases since 19;
+    /// Today's syntax of summaries.
+    SummarySyntax since 19;
+    /// A length of `llvm.memcpy.inline` or `llvm.memset.inline` that is not constant.
+    VariableInlineLengths since 19;
     /// `splat (i32 1)` as the spelling of a vector of equal numbers.
     PrintedSplats since 20;
     /// A `DISubrange` with neither a count nor an upper bound.
@@ -168,6 +182,10 @@ features! {
     GridConstantAttribute since 22;
     /// `"frame-pointer"="non-leaf-no-reserve"`.
     UnreservedFramePointer since 22;
+    /// Atomic loads and stores of vectors.
+    AtomicVectorAccesses since 22;
+    /// `!prof !{!"unknown", ...}`.
+    UnknownProfiles since 22;
     /// `b8` and its like.
     ByteTypes since 23;
     /// Types and variables of other kinds among a subprogram's `retainedNodes:`.

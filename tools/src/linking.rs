@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
 
-use bitweld_ir::Escaped;
+use bitweld_ir::{Error, Escaped};
 use bitweld_linker::{Event, LinkFile, Linked, Settings};
 
 use crate::messages::{self, Outcome};
@@ -95,13 +95,15 @@ impl LinkArgs {
         } else if !answers.is_empty() {
             write_text(Path::new("-"), &answers)?;
         }
-        if let Some(path) = &self.map {
-            write_text(path, &linked.map()?)?;
+        if self.map.as_deref().is_some_and(|map| map == output && !files::is_standard_stream(map)) {
+            return Err(Error::new("--map and -o name the same file").into());
         }
+        let map = self.map.as_ref().map(|path| linked.map().map(|text| (path, text))).transpose()?;
         let has_used_stdout = !answers.is_empty() || self.map.as_deref().is_some_and(files::is_standard_stream);
         if self.output.write.output.is_some() || !has_used_stdout {
             self.output.write(linked.module)?;
         }
+        map.into_iter().try_for_each(|(path, text)| write_text(path, &text))?;
         Ok(())
     }
 }

@@ -5,6 +5,7 @@ mod colour;
 mod commands;
 mod draft;
 mod files;
+mod json;
 mod linker_inputs;
 mod linking;
 mod memory;

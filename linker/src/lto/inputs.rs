@@ -5,11 +5,14 @@ use std::path::{Path, PathBuf};
 
 use bitweld_ir::container::{self, FileKind};
 use bitweld_ir::input::{Input, Part, path_from_bytes};
+use bitweld_ir::ir::StringId;
 use bitweld_ir::{Error, Escaped, Result};
+use hashbrown::HashSet;
 use rayon::prelude::*;
 
 use super::object::{Binding, Object, Traits};
-use super::{LtoInput, LtoOptions, Source, script};
+use super::{LtoInput, LtoOptions, OutputKind, Source, script};
+use crate::LinkFile;
 use crate::session::Session;
 
 /// How many files linker scripts may name in all, since each may name the next one many times.
@@ -23,7 +26,30 @@ pub(super) struct Files {
     pub paths: Vec<PathBuf>,
 }
 
+/// Reads `inputs`, and after them the libraries that their modules ask for.
+///
+/// One that cannot be found is left to the final link, since the result still asks for it.
 pub(super) fn read(inputs: &[LtoInput], options: &LtoOptions<'_>, session: &Session<'_>) -> Result<Files, Vec<Error>> {
+    let (mut files, mut seen, mut done) = (read_each(inputs, options, session)?, HashSet::new(), 0);
+    let is_final = options.output_kind != OutputKind::Relocatable && options.resolutions.is_none();
+    while is_final && done < files.objects.len() {
+        let modules =
+            files.objects[std::mem::replace(&mut done, files.objects.len())..].iter().filter_map(Object::module);
+        let find = |&name: &StringId| {
+            let name = path_from_bytes(&session.strings[name]);
+            let as_file = || options.library_paths.iter().map(|folder| folder.join(&name)).find(|path| path.is_file());
+            as_file().or_else(|| find_library(name.as_os_str(), &options.library_paths, false))
+        };
+        let names = modules.flat_map(|module| &module.libraries).filter(|&&name| seen.insert(name));
+        let libraries: Vec<_> = names.filter_map(find).map(|path| LinkFile::Path(path).into()).collect();
+        let more = read_each(&libraries, options, session)?;
+        files.objects.extend(more.objects);
+        files.paths.extend(more.paths);
+    }
+    Ok(files)
+}
+
+fn read_each(inputs: &[LtoInput], options: &LtoOptions<'_>, session: &Session<'_>) -> Result<Files, Vec<Error>> {
     let read_input = |input: &LtoInput| {
         let mut finder = Finder { options, input, parts: Vec::new(), paths: Vec::new(), script_inputs: 0 };
         match &input.source {

@@ -31,6 +31,8 @@ pub(super) struct ModuleFacts {
     /// What `resolution.txt` calls it.
     pub label: String,
     pub triple: Vec<u8>,
+    /// The libraries that it asks for.
+    pub libraries: Vec<StringId>,
     /// What its summary says, if it has one.
     pub references: Option<References>,
 }
@@ -60,6 +62,8 @@ bitflags::bitflags! {
 #[derive(Clone, Copy)]
 pub(super) struct Symbol {
     pub name: StringId,
+    /// What it is resolved as: `f@@V2`, the default version of `f`, is `f`.
+    pub key: StringId,
     pub binding: Binding,
     pub traits: Traits,
     pub visibility: Visibility,
@@ -118,6 +122,7 @@ impl Object {
                 |id: &bitweld_ir::ir::ComdatId| module.comdats[id.index()].kind != ComdatKind::NoDeduplicate;
             Symbol {
                 name: symbol.name,
+                key: without_default_version(&module.strings, symbol.name),
                 binding,
                 traits,
                 visibility: global.map_or(Visibility::Default, |global| global.visibility),
@@ -127,6 +132,9 @@ impl Object {
         };
         let symbols = all.iter().filter(|symbol| is_linkable(symbol)).map(convert).collect();
         let references = References::of(&module, &all);
+        let library = |&node| module.nodes.resolve(node)?.operands().first()?.as_string();
+        let libraries =
+            module.named_metadata_operands(Module::DEPENDENT_LIBRARIES).iter().filter_map(library).collect();
         Ok(Object {
             name: source.name.clone(),
             is_lazy,
@@ -136,6 +144,7 @@ impl Object {
                 source,
                 label: label.to_owned(),
                 triple: module.target_triple,
+                libraries,
                 references,
             })),
         })
@@ -165,8 +174,10 @@ impl Object {
                 }
                 _ => Visibility::Default,
             };
+            let name = strings.intern(symbol.name_bytes()?);
             symbols.push(Symbol {
-                name: strings.intern(symbol.name_bytes()?),
+                name,
+                key: without_default_version(strings, name),
                 binding,
                 traits: if symbol.is_weak() { Traits::WEAK } else { Traits::empty() },
                 visibility,
@@ -180,6 +191,15 @@ impl Object {
 
     pub fn module(&self) -> Option<&ModuleFacts> {
         if let Kind::Module(facts) = &self.kind { Some(facts) } else { None }
+    }
+}
+
+fn without_default_version(strings: &Strings, name: StringId) -> StringId {
+    let text = &strings[name];
+    // Microsoft's C++ names have `@@` of their own.
+    match memchr::memchr(b'@', text).filter(|&at| text[at..].starts_with(b"@@") && !text.starts_with(b"?")) {
+        Some(at @ 1..) if !text[at + 2..].iter().all(u8::is_ascii_digit) => strings.intern(&text[..at]),
+        _ => name,
     }
 }
 

@@ -119,7 +119,7 @@ impl<'a> SymbolTable<'a> {
     /// Notes what a member defines, and says whether any of it is needed.
     fn offer(&mut self, object: usize) -> bool {
         for symbol in self.objects[object].symbols.iter().filter(|symbol| symbol.binding != Binding::Undefined) {
-            let entry = self.entry(symbol.name);
+            let entry = self.entry(symbol.key);
             match entry.state {
                 State::Undefined { is_weak: false } => return true,
                 State::Unknown | State::Undefined { is_weak: true } => entry.state = State::Lazy(object),
@@ -145,7 +145,7 @@ impl<'a> SymbolTable<'a> {
         }
         for symbol in symbols {
             let defines = self.defines(object, symbol);
-            let entry = self.entry(symbol.name);
+            let entry = self.entry(symbol.key);
             if let Kind::SharedLibrary = kind {
                 entry.is_in_shared_library = true;
                 if defines && entry.definer().is_none() && entry.visibility == Visibility::Default {
@@ -160,7 +160,7 @@ impl<'a> SymbolTable<'a> {
                 entry.visibility = symbol.visibility;
             }
             if defines && !define(entry, object, symbol) {
-                self.duplicates.push((symbol.name, object));
+                self.duplicates.push((symbol.key, object));
             }
         }
     }
@@ -171,8 +171,8 @@ impl<'a> SymbolTable<'a> {
             let Some(symbol) = self.objects[object].symbols.get(position) else { continue };
             self.unfollowed.push((object, position + 1));
             if !self.defines(object, symbol) {
-                self.entry(symbol.name).is_referenced = true;
-                self.refer(symbol.name, symbol.traits.contains(Traits::WEAK));
+                self.entry(symbol.key).is_referenced = true;
+                self.refer(symbol.key, symbol.traits.contains(Traits::WEAK));
             }
         }
     }

@@ -2,7 +2,7 @@
 
 use bitweld_ir::demangle::Demangled;
 use bitweld_ir::ir::{Arch, Linkage, StringId, Strings, Triple, Visibility};
-use bitweld_ir::{Error, Result, symbols};
+use bitweld_ir::{Error, Escaped, Result, symbols};
 use glob::Pattern;
 use hashbrown::{HashMap, HashSet};
 
@@ -65,6 +65,7 @@ pub(super) fn decide(
     if !options.allow_multiple_definition && !judge.table.duplicates.is_empty() {
         return Err(duplicate_errors(&judge.table, &objects, &session.strings));
     }
+    check_architectures(judge.table.loaded.iter().map(|&index| &objects[index]))?;
     let mut is_handed_over = HashSet::new();
     let mut verdicts = Vec::new();
     for &index in judge.table.loaded.iter().filter(|&&index| objects[index].module().is_some()) {
@@ -221,10 +222,10 @@ impl<'a> Judge<'a> {
     }
 
     fn verdict(&self, object: usize, symbol: &Symbol) -> (Verdict, Option<&'static str>) {
-        let Some(entry) = self.table.get(symbol.name) else { return (Verdict::empty(), None) };
+        let Some(entry) = self.table.get(symbol.key) else { return (Verdict::empty(), None) };
         let prevails = symbol.binding != Binding::Undefined && entry.definer() == Some(object);
         let is_closed = self.options.output_kind == OutputKind::Executable || entry.visibility != Visibility::Default;
-        let reason = match self.kept.get(&symbol.name) {
+        let reason = match self.kept.get(&symbol.key) {
             Some(&reason) => Some(reason),
             None if self.options.output_kind == OutputKind::Relocatable => Some("a later link may use it"),
             None if entry.is_in_native_object => Some("a native object refers to it"),
@@ -249,6 +250,17 @@ impl<'a> Judge<'a> {
             && (entry.is_in_shared_library || (exports_all && !entry.is_omittable) || is_named())
             && !self.options.version_script.is_local(name)
     }
+}
+
+/// Refuses modules for different kinds of processor, whose code would all be compiled for the first.
+fn check_architectures<'a>(objects: impl Iterator<Item = &'a Object>) -> Result<()> {
+    let triples = objects.filter_map(|object| Some((&object.name, Triple(&object.module()?.triple))));
+    let mut stated = triples.filter(|(_, triple)| !triple.0.is_empty());
+    let Some((first, expected)) = stated.next() else { return Ok(()) };
+    let Some((other, found)) = stated.find(|(_, triple)| triple.arch() != expected.arch()) else { return Ok(()) };
+    let [first, expected, found] = [first.as_bytes(), expected.0, found.0].map(Escaped);
+    Err(Error::new(format!("it is for {found}, and cannot be linked with {first}, which is for {expected}"))
+        .in_file(other))
 }
 
 fn triple_of(objects: &[Object]) -> Triple<'_> {

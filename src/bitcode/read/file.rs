@@ -31,7 +31,7 @@ pub enum Extent {
     Names,
     /// Those, with the real initializers.
     Symbols,
-    /// Those, and the summary.
+    /// Those, the summary, and the list of dependent libraries: all that a linker resolves symbols with.
     Summary,
     /// Everything.
     Whole,

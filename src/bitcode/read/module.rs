@@ -56,7 +56,10 @@ pub(super) fn read(source: &BitcodeModule, module: Module, extent: Extent) -> Re
         reader.module.summary =
             Some(summary::read(stream, span, paths, source.string_table().unwrap_or_default(), &reader.module)?);
     }
-    if extent != Extent::Whole {
+    let names_libraries = |&span: &BlockSpan| {
+        metadata::has_name(reader.tables.stream(), span, Module::DEPENDENT_LIBRARIES).unwrap_or(true)
+    };
+    if extent < Extent::Summary || (extent == Extent::Summary && !reader.layout.metadata.iter().any(names_libraries)) {
         return Ok(reader.module);
     }
     reader.read_annotations()?;

@@ -5,7 +5,7 @@ use std::hash::{BuildHasher, Hash, Hasher};
 use hashbrown::DefaultHashBuilder;
 use rayon::prelude::*;
 
-use crate::ir::metadata::{Attachment, Location, Metadata, MetadataKind, Node, NodeId, NodeKind};
+use crate::ir::metadata::{Attachment, FixedKind, Location, Metadata, MetadataKind, Node, NodeId, NodeKind};
 use crate::ir::{
     Attribute, AttributeListId, AttributeSetId, Body, ConstantId, ConstantKind, GlobalId, GlobalKind, MetadataOperand,
     Module, Op, TypeId, TypeKind, Value, ValueKind,
@@ -246,11 +246,26 @@ impl<'a> Fingerprints<'a> {
             .iter()
             .fold(0u64, |sum, (id, attachment)| sum.wrapping_add(self.attachment(id.index(), attachment)))
             .hash(state);
+        self.alias_scopes(body).hash(state);
         for record in &body.debug_records {
             let nodes = [record.variable, record.location, record.expression, record.address_expression];
             (record.before, record.kind, nodes.map(|node| self.metadata(node))).hash(state);
             record.value.into_iter().chain(record.address).for_each(|value| self.operand(body, value, state));
         }
+    }
+
+    /// Alias scopes look alike, so each counts as the places that list it.
+    fn alias_scopes(&self, body: &Body) -> u64 {
+        let mut places = hashbrown::HashMap::<Metadata, u64>::new();
+        for (id, Attachment { kind, node }) in &body.attachments {
+            if [FixedKind::AliasScope, FixedKind::Noalias].iter().any(|&listing| *kind == listing.into()) {
+                for &scope in self.module.nodes.resolve(*node).map_or(&[][..], Node::operands) {
+                    let sum = places.entry(scope).or_default();
+                    *sum = sum.wrapping_add(self.hasher.hash_one((id, kind)));
+                }
+            }
+        }
+        places.values().fold(0, |sum, places| sum.wrapping_add(self.hasher.hash_one(places)))
     }
 
     fn location(&self, location: &Location) -> (u32, u16, [u64; 2]) {

@@ -15,7 +15,8 @@ use rayon::prelude::*;
 
 use crate::input::ModuleSource;
 use crate::ir::metadata::{Metadata, NodeId, NodeKind};
-use crate::ir::{GlobalId, GlobalKind, Module, Strings};
+use crate::ir::{Global, GlobalId, GlobalKind, Module, Strings};
+use crate::symbols::underlying_global;
 use crate::text::print::Describer;
 use crate::{Escaped, Result, transform};
 use fingerprint::{Fingerprints, key};
@@ -126,7 +127,41 @@ fn relabel(sides: &mut [Fingerprints<'_>; 2], groups: &[Group], hasher: &Default
             }
         }
     }
-    sides.par_iter_mut().zip(labels).for_each(|(side, labels)| side.relabel(labels));
+    let twins = twins(sides, &labels);
+    sides.par_iter_mut().zip(labels).for_each(|(side, mut labels)| {
+        tell_twins_apart(side.module, &mut labels, &twins, hasher);
+        side.relabel(labels);
+    });
+}
+
+/// The labels that several globals of one module have, although it matters which of them is meant.
+fn twins(sides: &[Fingerprints<'_>; 2], labels: &[Vec<u64>; 2]) -> HashSet<u64> {
+    let of_side = |side: usize| {
+        let (mut seen, globals) = (HashSet::new(), sides[side].module.globals.iter());
+        let is_mutable = |global: &Global| global.as_variable().is_some_and(|variable| !variable.is_constant);
+        let mutable =
+            globals.filter(move |(_, global)| is_mutable(global)).map(move |(id, _)| labels[side][id.index()]);
+        mutable.filter(move |&label| !seen.insert(label))
+    };
+    of_side(0).chain(of_side(1)).collect()
+}
+
+/// Adds to the label of each twin who uses it, and as which of that user's twins.
+fn tell_twins_apart(module: &Module, labels: &mut [u64], twins: &HashSet<u64>, hasher: &DefaultHashBuilder) {
+    if twins.is_empty() {
+        return;
+    }
+    let uses_by = |&user: &GlobalId| {
+        let global = &module.globals[user];
+        let in_body =
+            global.body().into_iter().flat_map(|body| body.instructions.iter().flat_map(|found| body.operands(found)));
+        let used = global.operands().chain(in_body.copied()).filter_map(|value| underlying_global(module, value));
+        let used = used.filter(|id| twins.contains(&labels[id.index()])).enumerate();
+        used.map(|(position, id)| (id, hasher.hash_one((labels[user.index()], position)))).collect::<Vec<_>>()
+    };
+    for (id, hash) in module.globals.order.par_iter().flat_map_iter(uses_by).collect::<Vec<_>>() {
+        labels[id.index()] = labels[id.index()].wrapping_add(hash);
+    }
 }
 
 fn global_change(pair: [Option<GlobalId>; 2], modules: [&Module; 2], describers: &[Describer<'_>; 2]) -> Change {

@@ -1,5 +1,6 @@
 //! Metadata nodes: their table, a view of one, and a builder for one.
 
+use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::{Field, Metadata, NodeId, NodeKind, Storage};
@@ -215,6 +216,22 @@ impl Nodes {
     /// A handle for filling or replacing nodes. Each thread takes its own, and keeps it for many nodes.
     pub fn writer(&self) -> NodeWriter<'_> {
         NodeWriter(self.0.writer())
+    }
+
+    /// Replaces the operands of all nodes, in parallel, without looking for nodes that become equal.
+    pub fn map_operands(&self, map: impl Fn(Metadata) -> Metadata + Sync) {
+        let ids = (0..self.id_bound()).into_par_iter().with_min_len(1 << 12).map(NodeId::new);
+        ids.for_each_init(
+            || self.writer(),
+            |writer, id| {
+                let node = self.get(id);
+                if node.operands().iter().any(|&operand| map(operand) != operand) {
+                    let mut changed = node.to_builder();
+                    changed.operands_mut().iter_mut().for_each(|operand| *operand = map(*operand));
+                    writer.set(id, changed.node());
+                }
+            },
+        );
     }
 
     /// Forgets a node that nothing refers to any more.

@@ -347,7 +347,7 @@ node_kinds! {
         SPLIT_DEBUG_INLINING = boolean("splitDebugInlining").slot(16).default(1).since(4);
         DEBUG_INFO_FOR_PROFILING = boolean("debugInfoForProfiling").slot(17).since(5);
         NAME_TABLE_KIND = named("nameTableKind", &dwarf::NAME_TABLE_KINDS).slot(18).since(8);
-        RANGES_BASE_ADDRESS = boolean("rangesBaseAddress").slot(19).since(8);
+        RANGES_BASE_ADDRESS = boolean("rangesBaseAddress").slot(19).since(11);
         SYSROOT = string("sysroot", 9).slot(20).since(11);
         SDK = string("sdk", 10).slot(21).since(11);
         DIALECT = named("dialect", &dwarf::DIALECTS).slot(23).since(23);

@@ -12,7 +12,7 @@ use hashbrown::{DefaultHashBuilder, HashTable};
 use rayon::prelude::*;
 
 use super::schema::{composite_type, derived_type, subprogram};
-use super::{Metadata, Node, NodeId, NodeKind, NodeWriter, Nodes, dwarf};
+use super::{Metadata, Node, NodeId, NodeKind, Nodes, dwarf};
 use crate::ir::Module;
 
 /// What makes two uniqued nodes the same node.
@@ -105,25 +105,6 @@ impl Nodes {
         suspects.par_sort_unstable_by_key(|id| id.index());
         suspects.dedup();
         suspects
-    }
-
-    /// Makes every node refer to the winners, and removes the losers.
-    fn redirect(&self, merged_into: &[NodeId]) {
-        let winner = |operand: Metadata| operand.as_node().map_or(operand, |id| merged_into[id.index()].into());
-        let redirect = |writer: &mut NodeWriter<'_>, id: NodeId| {
-            if merged_into[id.index()] != id {
-                return self.remove(id);
-            }
-            let node = self.get(id);
-            if node.operands().iter().all(|&operand| winner(operand) == operand) {
-                return;
-            }
-            let mut updated = node.to_builder();
-            updated.operands_mut().iter_mut().for_each(|operand| *operand = winner(*operand));
-            writer.set(id, updated.node());
-        };
-        let ids = (0..merged_into.len()).into_par_iter().with_min_len(1 << 13).map(NodeId::new);
-        ids.for_each_init(|| self.writer(), redirect);
     }
 }
 
@@ -243,16 +224,16 @@ impl Module {
             }
             let merged_into = Merger::new(&self.nodes, members).run();
             self.redirect_metadata(&merged_into);
-            self.nodes.redirect(&merged_into);
         }
     }
 
+    /// Removes the losers, and makes all that referred to them refer to the winners.
     fn redirect_metadata(&mut self, merged_into: &[NodeId]) {
-        let update = |metadata: &mut Metadata| {
-            if let Some(id) = metadata.as_node() {
-                *metadata = merged_into[id.index()].into();
-            }
-        };
+        let losers = (0..).map(NodeId::new).zip(merged_into).filter(|(id, winner)| id != *winner);
+        losers.for_each(|(id, _)| self.nodes.remove(id));
+        let winner = |metadata: Metadata| metadata.as_node().map_or(metadata, |id| merged_into[id.index()].into());
+        self.nodes.map_operands(winner);
+        let update = |metadata: &mut Metadata| *metadata = winner(*metadata);
         self.named_metadata.iter_mut().flat_map(|named| &mut named.operands).for_each(update);
         self.globals.by_id_mut().par_iter_mut().for_each(|global| {
             global.attachments.iter_mut().for_each(|attachment| update(&mut attachment.node));

@@ -224,7 +224,7 @@ impl<'a> Parser<'a, '_> {
         }
         global.kind =
             if is_alias { GlobalKind::Alias { aliasee: target } } else { GlobalKind::IFunc { resolver: target } };
-        while self.eat(Kind::Comma) {
+        while !self.is_probing && self.eat(Kind::Comma) {
             if !is_alias && self.at(Kind::MetadataName) {
                 global.attachments.push(self.attachment()?);
             } else {

@@ -11,8 +11,8 @@ impl Printer<'_> {
     /// The module's name, its target and its assembly.
     pub fn module_header(&mut self) {
         let module = self.module;
-        if !module.name.is_empty() && !module.name.contains('\n') {
-            self.text("; ModuleID = '").text(&module.name).text("'\n");
+        if !module.name.is_empty() {
+            self.text("; ModuleID = '").text(&crate::Escaped(module.name.as_bytes()).to_string()).text("'\n");
         }
         let lines = [
             ("source_filename = ", &module.source_filename),

@@ -3,8 +3,10 @@
 use super::support::Support;
 use super::{Tally, attributes, in_global, require};
 use crate::Result;
-use crate::ir::metadata::{Attachment, AttachmentKind, FixedKind, FlagBehaviour, Metadata, ModuleFlag};
-use crate::ir::{Attribute, CallingConvention, Global, GlobalKind, LlvmVersion, Module, SanitizerFlags, TypeId};
+use crate::ir::metadata::{Attachment, AttachmentKind, FixedKind, FlagBehaviour, Metadata, ModuleFlag, Nodes};
+use crate::ir::{
+    Attribute, CallingConvention, Global, GlobalKind, Linkage, LlvmVersion, Module, SanitizerFlags, Strings, TypeId,
+};
 use crate::version::Feature;
 
 pub(super) fn lower(
@@ -19,12 +21,16 @@ pub(super) fn lower(
         let is_intrinsic = module.name_of(id).starts_with(b"llvm.");
         let global = &mut module.globals[id];
         let is_declaration = global.is_declaration() && global.as_function().is_some();
-        global.attachments.retain(|attachment| {
+        global.attachments.retain_mut(|attachment| {
             let is_misplaced = is_declaration
                 && attachment.kind == FixedKind::Dbg.into()
                 && !version.has(Feature::DeclarationDebugInfo);
-            !is_misplaced && keeps_attachment(version, attachment, tally)
+            !is_misplaced && lower_attachment(&module.nodes, &module.strings, version, attachment, tally)
         });
+        let is_key = global.comdat.is_some_and(|comdat| module.comdats[comdat.index()].name == global.name);
+        if is_key && global.linkage == Linkage::Private && !version.has(Feature::PrivateComdatKeys) {
+            global.linkage = Linkage::Internal;
+        }
         let lowered = match &mut global.kind {
             // Every LLVM gives its intrinsics their attributes anew, so nothing is lost there.
             GlobalKind::Function(function) if is_intrinsic => {
@@ -45,12 +51,38 @@ pub(super) fn lower(
     Ok(())
 }
 
-pub(super) fn keeps_attachment(version: LlvmVersion, attachment: &Attachment, tally: &mut Tally) -> bool {
-    match attachment.kind {
-        AttachmentKind::Fixed(kind) if kind.since() > version => tally.add("attachment", kind.keyword()),
-        _ => return true,
+/// Says whether the attachment stays.
+pub(super) fn lower_attachment(
+    nodes: &Nodes,
+    strings: &Strings,
+    version: LlvmVersion,
+    attachment: &mut Attachment,
+    tally: &mut Tally,
+) -> bool {
+    let AttachmentKind::Fixed(kind) = attachment.kind else { return true };
+    let is = |operand: Metadata, text: &[u8]| operand.as_string().is_some_and(|id| &strings[id] == text);
+    let operands = || nodes.resolve(attachment.node).map_or(&[][..], |node| node.operands());
+    let is_known = kind.since() <= version
+        && match kind {
+            FixedKind::Prof => match *operands() {
+                [first, ..] if is(first, b"unknown") => version.has(Feature::UnknownProfiles),
+                [first, origin, ref weights @ ..]
+                    if is(origin, b"expected") && !version.has(Feature::ProfileOrigins) =>
+                {
+                    attachment.node = nodes.tuple(&[&[first], weights].concat());
+                    true
+                }
+                _ => true,
+            },
+            FixedKind::Annotation => {
+                version.has(Feature::AnnotationTuples) || operands().iter().all(|text| text.as_string().is_some())
+            }
+            _ => true,
+        };
+    if !is_known {
+        tally.add("attachment", kind.keyword());
     }
-    false
+    is_known
 }
 
 pub(super) fn check_convention(version: LlvmVersion, convention: CallingConvention) -> Result<()> {

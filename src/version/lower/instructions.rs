@@ -2,14 +2,14 @@
 
 use smallvec::SmallVec;
 
-use super::globals::{check_convention, keeps_attachment};
+use super::globals::{check_convention, lower_attachment};
 use super::intrinsics::Missing;
 use super::{Tally, nvvm, refusal, require};
 use crate::Result;
-use crate::ir::metadata::{FixedKind, Metadata};
+use crate::ir::metadata::FixedKind;
 use crate::ir::{
-    Align, AtomicRmwOp, BinaryOp, BlockId, Body, CallForm, CastOp, ConstantKind, DataLayout, Edits, Flags, GlobalId,
-    InlineAsm, Instruction, InstructionId, LlvmVersion, Module, Op, TypeId, TypeKind, Value,
+    Align, AtomicOrdering, AtomicRmwOp, BinaryOp, BlockId, Body, CallForm, CastOp, ConstantKind, DataLayout, Edits,
+    Flags, GlobalId, InlineAsm, Instruction, InstructionId, LlvmVersion, Module, Op, TypeId, TypeKind, Value,
 };
 use crate::version::Feature;
 use crate::version::rewrite::Planner;
@@ -125,11 +125,7 @@ impl Lowering {
             if is_misplaced {
                 tally.add("attachment", "on a newer kind of instruction");
             }
-            if is(FixedKind::Prof) && !version.has(Feature::ProfileOrigins) {
-                let Some(weights) = without_origin(module, attachment.node) else { return false };
-                attachment.node = weights;
-            }
-            !is_misplaced && keeps_attachment(version, attachment, tally)
+            !is_misplaced && lower_attachment(&module.nodes, &module.strings, version, attachment, tally)
         });
     }
 
@@ -158,6 +154,14 @@ impl Lowering {
             }
             Op::Cast(cast @ CastOp::PtrToAddr) if cast.since() > version => {
                 site.body[site.id].op = Op::Cast(CastOp::PtrToInt)
+            }
+            Op::Load(access) | Op::Store(access)
+                if access.ordering != AtomicOrdering::NotAtomic
+                    && [ty, site.body.type_of(module, site.operand(0))]
+                        .iter()
+                        .any(|&ty| module.types.lanes(ty).is_some()) =>
+            {
+                require(version, "atomic loads and stores of vectors", Feature::AtomicVectorAccesses.since())?;
             }
             Op::Load(mut access) | Op::Store(mut access) if access.align > version.max_align() => {
                 access.align = version.max_align();
@@ -233,6 +237,12 @@ impl Lowering {
             require(version, "callbr", Feature::CallBr.since())?;
             return Ok(!version.has(Feature::LabelConstraints) && pass_labels(site, function)?);
         }
+        if let [_, _, length, _] = operands.arguments
+            && !length.is_constant()
+            && operands.callee.as_global().is_some_and(|id| is_inline_memory_intrinsic(module.name_of(id)))
+        {
+            require(version, "inline copies and fills of a variable length", Feature::VariableInlineLengths.since())?;
+        }
         let is_assumption = || operands.callee.as_global().is_some_and(|id| module.name_of(id) == b"llvm.assume");
         if !operands.bundle_operands.is_empty() && is_assumption() {
             let is_known = |(tag, _): (_, _)| match &module.strings[tag] {
@@ -255,21 +265,13 @@ impl Lowering {
     }
 }
 
-/// Branch weights without the word that says where they come from, or none if they are unknown.
-fn without_origin(module: &Module, node: Metadata) -> Option<Metadata> {
-    let text = |operand: Metadata| operand.as_string().map(|text| &module.strings[text]);
-    match *module.nodes.resolve(node)?.operands() {
-        [kind, ..] if text(kind) == Some(b"unknown") => None,
-        [kind, origin, ref weights @ ..] if text(origin) == Some(b"expected") => {
-            Some(module.nodes.tuple(&[&[kind], weights].concat()))
-        }
-        _ => Some(node),
-    }
+fn is_inline_memory_intrinsic(name: &[u8]) -> bool {
+    name.starts_with(b"llvm.memcpy.inline") || name.starts_with(b"llvm.memset.inline")
 }
 
 /// Older releases want a `cmpxchg` that succeeds to order at least as much as one that fails.
 fn strengthen_success(op: &mut Op, pair: crate::ir::OrderingPair) {
-    use crate::ir::AtomicOrdering::{Acquire, AcquireRelease, Monotonic, Release, SequentiallyConsistent};
+    use AtomicOrdering::{Acquire, AcquireRelease, Monotonic, Release, SequentiallyConsistent};
     let success = match (pair.success(), pair.failure()) {
         (_, SequentiallyConsistent) => SequentiallyConsistent,
         (Monotonic, Acquire) => Acquire,

@@ -4,6 +4,7 @@
 //! else is refused. The writer and the printer then only have to choose record layouts and spellings.
 
 mod attributes;
+mod constants;
 mod data_layout;
 mod debug_info;
 mod debug_records;
@@ -68,6 +69,7 @@ fn in_global(module: &Module, id: GlobalId, error: Error) -> Error {
 /// Rewrites a module whose bodies are loaded for `version`. If it fails, the module is left half rewritten.
 pub fn lower(module: &mut Module, version: LlvmVersion) -> Result<Dropped> {
     let mut tally = rewrite(module, version)?;
+    constants::lower(module, version, &mut tally);
     debug_info::lower(module, version, &mut tally);
     if !version.has(Feature::OpaquePointers) {
         typed_pointers::lower(module, version)?;

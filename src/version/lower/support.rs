@@ -1,6 +1,6 @@
 //! The types and constants that a release has no way to express.
 
-use super::refusal;
+use super::{refusal, require};
 use crate::ir::{Body, CastOp, ConstantId, ConstantKind, LlvmVersion, Module, Op, Type, TypeId, TypeKind, Value};
 use crate::text::print::Describer;
 use crate::version::Feature;
@@ -16,14 +16,23 @@ pub(super) struct Support {
     constants: Vec<Option<Lack>>,
     /// By type: whether the release would lay it out differently in memory.
     misfits: Vec<bool>,
+    has_scalable_structs: bool,
     /// Whether no entry of the tables says anything, which spares looking at the bodies.
     is_all_supported: bool,
 }
 
 impl Support {
     pub fn new(module: &Module, version: LlvmVersion, misfits: Vec<bool>) -> Self {
-        let mut support =
-            Support { version, types: Vec::new(), constants: Vec::new(), misfits, is_all_supported: false };
+        let has_scalable_structs =
+            (0..module.types.id_bound()).any(|index| is_scalable_struct(module, TypeId::new(index)));
+        let mut support = Support {
+            version,
+            types: Vec::new(),
+            constants: Vec::new(),
+            misfits,
+            has_scalable_structs,
+            is_all_supported: false,
+        };
         let mut known = vec![None; module.types.id_bound()];
         support.types =
             (0..known.len()).map(|index| type_lack(module, version, TypeId::new(index), &mut known)).collect();
@@ -43,6 +52,9 @@ impl Support {
                 ConstantKind::Expression { op: Op::Cast(op @ CastOp::PtrToAddr), .. } => {
                     Some(("ptrtoaddr in a constant", op.since()))
                 }
+                ConstantKind::Expression { op: Op::ShuffleVector, .. } if is_scalable(module, constant.ty) => {
+                    Some(("splats of scalable vectors", Feature::ScalableSplats.since()))
+                }
                 ConstantKind::Expression { op: Op::GetElementPtr { source_type }, .. } => support.of_type(source_type),
                 _ => None,
             };
@@ -50,8 +62,9 @@ impl Support {
             let lack = own.filter(|lack| lack.1 > version).or(support.of_type(constant.ty)).or_else(inherited);
             support.constants.push(lack);
         }
-        support.is_all_supported =
-            support.types.iter().chain(&support.constants).all(Option::is_none) && !support.misfits.contains(&true);
+        support.is_all_supported = support.types.iter().chain(&support.constants).all(Option::is_none)
+            && !support.misfits.contains(&true)
+            && !has_scalable_structs;
         support
     }
 
@@ -85,6 +98,9 @@ impl Support {
             ))
             .of_kind(ErrorKind::NeedsRelease(since)));
         }
+        if self.has_scalable_structs && is_scalable_struct(module, ty) {
+            require(self.version, "structs of scalable vectors in memory", Feature::StoredScalableStructs.since())?;
+        }
         self.check_type(ty)
     }
 
@@ -109,6 +125,14 @@ impl Support {
     }
 }
 
+fn is_scalable(module: &Module, ty: TypeId) -> bool {
+    module.types.lanes(ty).is_some_and(|(_, scalable)| scalable)
+}
+
+fn is_scalable_struct(module: &Module, ty: TypeId) -> bool {
+    module.types.is_struct(ty) && module.types.get(ty).parts.iter().any(|&field| is_scalable(module, field))
+}
+
 fn type_lack(module: &Module, version: LlvmVersion, id: TypeId, known: &mut [Option<Option<Lack>>]) -> Option<Lack> {
     if let Some(lack) = known[id.index()] {
         return lack;
@@ -120,9 +144,10 @@ fn type_lack(module: &Module, version: LlvmVersion, id: TypeId, known: &mut [Opt
         TypeKind::X86Amx => Some(("x86_amx", Feature::AmxType.since())),
         TypeKind::Target { .. } => Some(("target extension types", Feature::TargetTypes.since())),
         TypeKind::Byte { .. } => Some(("byte types", Feature::ByteTypes.since())),
-        TypeKind::Array { .. } if module.types.lanes(parts[0]).is_some_and(|(_, scalable)| scalable) => {
+        TypeKind::Array { .. } if is_scalable(module, parts[0]) => {
             Some(("arrays of scalable vectors", Feature::ScalableArrays.since()))
         }
+        _ if is_scalable_struct(module, id) => Some(("structs of scalable vectors", Feature::ScalableStructs.since())),
         _ => None,
     };
     let lack = own

@@ -66,7 +66,7 @@ impl Args {
         )?;
         let to_json = |change: &Change| json!({ "status": word(change.status), "kind": change.kind, "name": String::from_utf8_lossy(&change.name), "diff": change.diff });
         let text = match self.json {
-            true => format!("{:#}\n", json!({ "changes": Vec::from_iter(changes.iter().map(to_json)) })),
+            true => crate::json::to_text(&json!({ "changes": Vec::from_iter(changes.iter().map(to_json)) })),
             false => changes.iter().map(|change| self.to_text(change)).collect(),
         };
         match files::print(&text) {

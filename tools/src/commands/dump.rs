@@ -65,7 +65,7 @@ impl Args {
             }
         }
         if self.json {
-            writeln!(out, "{:#}", json!(reports))?;
+            out.write_all(crate::json::to_text(&json!(reports)).as_bytes())?;
         }
         Ok(())
     }

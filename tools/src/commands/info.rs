@@ -41,7 +41,11 @@ impl Args {
             errors.extend(info.problems);
         }
         let text = || reports.iter().filter_map(Value::as_str).collect::<Vec<_>>().join("\n");
-        files::print(&if self.json { format!("{:#}\n", json!(reports)) } else { text() })?;
+        if self.json {
+            crate::json::print(&json!(reports))?
+        } else {
+            files::print(&text())?
+        }
         if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
     }
 }

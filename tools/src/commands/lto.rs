@@ -29,6 +29,10 @@ pub struct Args {
     #[arg(long, conflicts_with = "relocatable")]
     shared: bool,
 
+    /// Has no effect: a program keeps the same symbols either way
+    #[arg(long, alias = "no-pie", overrides_with = "pie")]
+    pie: bool,
+
     /// Keep every symbol, for a later link
     #[arg(short, long)]
     relocatable: bool,

@@ -130,10 +130,12 @@ impl Args {
         for table in tables.iter().filter(|table| table.has_no_symbols && !self.quiet) {
             messages::note(format_args!("{}: no symbols", table.label(style.layout)));
         }
-        files::write(Path::new("-"), |out| match self.json {
-            true => Ok(writeln!(out, "{:#}", tables.iter().map(to_json).collect::<serde_json::Value>())?),
-            false => tables.iter().try_for_each(|table| table.write(style, one_of_many, out)),
-        })?;
+        match self.json {
+            true => crate::json::print(&tables.iter().map(to_json).collect())?,
+            false => files::write(Path::new("-"), |out| {
+                tables.iter().try_for_each(|table| table.write(style, one_of_many, out))
+            })?,
+        }
         if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
     }
 

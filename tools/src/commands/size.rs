@@ -76,7 +76,7 @@ impl Args {
         if self.json {
             let mut object = json!({ "input": name, "size": sizes.bytes });
             views.iter().for_each(|(title, rows)| object[format!("by_{title}")] = to_json(rows));
-            return Ok(files::print(&format!("{object:#}\n"))?);
+            return Ok(crate::json::print(&object)?);
         }
         let tables: String =
             views.into_iter().map(|(title, rows)| format!("\n{}", self.to_text(title, rows, sizes.bytes))).collect();

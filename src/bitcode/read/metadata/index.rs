@@ -24,12 +24,17 @@ pub(super) struct Index {
     end: u64,
 }
 
+/// Where the index is, by the `[low, high]` offset that `block` has just read.
+pub(super) fn start(block: &Block<'_>, offset: &Record) -> Option<u64> {
+    let [low, high] = offset.fields().take_array().ok()?;
+    block.position().checked_add(low | high << 32)
+}
+
 impl Index {
-    /// Follows the `[low, high]` offset that `block` has just read. The index has the distances between records.
+    /// Follows the offset that `block` has just read. The index has the distances between records.
     pub fn read(block: &Block<'_>, offset: &Record, first: usize) -> Option<Self> {
-        let [low, high] = offset.fields().take_array().ok()?;
         let (mut position, mut ahead, mut record) = (block.position(), block.clone(), Record::default());
-        ahead.seek(position.checked_add(low | high << 32)?);
+        ahead.seek(start(block, offset)?);
         if ahead.next(&mut record).ok()? != Entry::Record || record.code != code::INDEX {
             return None;
         }

@@ -14,7 +14,7 @@ use super::tables::Tables;
 use super::values::{Numbering, Values};
 use super::{entry, undefined};
 use crate::bitcode::codes::{block, metadata as code};
-use crate::bitstream::read::{Block, BlockSpan, Cursor, Fields, Record};
+use crate::bitstream::read::{Block, BlockSpan, Cursor, Fields, Record, Stream};
 use crate::ir::metadata::{Attachment, AttachmentKind, Metadata, NamedMetadata, NodeId};
 use crate::ir::{MetadataOperand, Module, Span, TypeId, Value};
 use crate::version::upgrade::debug_links;
@@ -204,6 +204,20 @@ impl MetadataReader<'_, '_> {
         self.table.local.push(Metadata::NULL);
         Ok(())
     }
+}
+
+/// Whether a module-level block has named metadata called `name`. Indexed nodes are passed over.
+pub(super) fn has_name(stream: Stream<'_>, span: BlockSpan, name: &[u8]) -> Result<bool> {
+    let (mut block, mut record) = (stream.open(span), Record::default());
+    while span.id == block::METADATA && block.next_record(&mut record)? {
+        match record.code {
+            code::NAME if record.fields().rest_as_bytes() == name => return Ok(true),
+            code::INDEX_OFFSET => index::start(&block, &record).into_iter().for_each(|position| block.seek(position)),
+            code::GLOBAL_DECL_ATTACHMENT => break,
+            _ => {}
+        }
+    }
+    Ok(false)
 }
 
 /// Reads the metadata blocks of the module, and those that name the kinds of attachment.

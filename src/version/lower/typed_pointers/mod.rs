@@ -12,7 +12,7 @@ use hashbrown::HashMap;
 use rayon::prelude::*;
 
 use crate::Result;
-use crate::ir::metadata::{Metadata, NodeId};
+use crate::ir::metadata::Metadata;
 use crate::ir::{
     Attribute, AttributeKind, AttributeListId, AttributeSetId, GlobalId, GlobalKind, LlvmVersion, Module, Type, TypeId,
     TypeKind, Value,
@@ -56,7 +56,7 @@ pub(super) fn lower(module: &mut Module, version: LlvmVersion) -> Result<()> {
     });
     results.into_iter().collect::<Result<()>>()?;
     module.globals.order.clone().into_iter().for_each(|id| typing.fill_global(module, id));
-    typing.lower_nodes(module);
+    module.nodes.map_operands(|operand| typing.metadata(operand));
     Ok(())
 }
 
@@ -132,16 +132,5 @@ impl Typing {
 
     fn metadata(&self, metadata: Metadata) -> Metadata {
         metadata.as_constant().map_or(metadata, |value| Metadata::constant(self.forms(value).natural))
-    }
-
-    fn lower_nodes(&self, module: &Module) {
-        (0..module.nodes.id_bound()).into_par_iter().with_min_len(1 << 12).map(NodeId::new).for_each(|id| {
-            let node = module.nodes.get(id);
-            if node.operands().iter().any(|&operand| self.metadata(operand) != operand) {
-                let mut changed = node.to_builder();
-                changed.operands_mut().iter_mut().for_each(|operand| *operand = self.metadata(*operand));
-                module.nodes.writer().set(id, changed.node());
-            }
-        });
     }
 }

@@ -37,7 +37,7 @@ impl Args {
             }
         }
         if !images.is_empty() {
-            files::print(&if self.json { format!("{:#}\n", to_json(&images)) } else { to_text(&images) })?;
+            if self.json { crate::json::print(&to_json(&images))? } else { files::print(&to_text(&images))? }
         }
         if errors.is_empty() { Ok(()) } else { Err(errors.into()) }
     }
