@@ -9,7 +9,9 @@ import sys
 BCANALYZER = os.environ.get("LLVM_BIN", "/usr/lib/llvm-22/bin") + "/llvm-bcanalyzer"
 # llvm-bcanalyzer does not show what is in BLOCKINFO, and lacks the names of some records.
 BLOCK_INFO = re.compile(rb"<BLOCKINFO_BLOCK N.*?</BLOCKINFO_BLOCK>", re.DOTALL)
-RECORD = re.compile(rb"^[ \d]*<(?!BLOCKINFO|MAGIC|DEFINE_ABBREV)\w+((?: (?:abbrevid|op\d+)=-?\d+)*)(?: \(.*\))?/>", re.MULTILINE)
+RECORD = re.compile(
+    rb"^[ \d]*<(?!BLOCKINFO|MAGIC|DEFINE_ABBREV)\w+((?: (?:abbrevid|op\d+)=-?\d+)*)(?: \(.*\))?/>", re.MULTILINE
+)
 
 
 def records(*command: str) -> list[bytes]:

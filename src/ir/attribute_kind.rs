@@ -84,7 +84,7 @@ attribute_kinds! {
     NoInline = 14, "noinline", since 3, Flag, FUNCTION;
     NoMerge = 66, "nomerge", since 11, Flag, FUNCTION;
     NoOutline = 107, "nooutline", since 23, Flag, FUNCTION;
-    NoProfile = 73, "noprofile", since 12, Flag, FUNCTION;
+    NoProfile = 73, "noprofile", since 13, Flag, FUNCTION;
     NoRecurse = 48, "norecurse", since 3, Flag, FUNCTION;
     NoRedZone = 16, "noredzone", since 3, Flag, FUNCTION;
     NoReturn = 17, "noreturn", since 3, Flag, FUNCTION;

@@ -66,6 +66,8 @@ features! {
     ModuleWithoutSysroot since 11;
     /// `CSK_SHA256`.
     Sha256Checksums since 11;
+    /// A result of `callbr`.
+    CallBrResults since 11;
     /// Splats of scalable vectors.
     ScalableSplats since 11;
     /// A type in `sret`.

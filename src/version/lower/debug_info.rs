@@ -5,10 +5,10 @@ use rayon::prelude::*;
 use super::Tally;
 use super::debug_records::{fragment_of, has_expression};
 use crate::ir::metadata::schema::{
-    compile_unit, derived_type, file, global_variable, global_variable_expression, subprogram, subrange,
+    compile_unit, derived_type, enumerator, file, global_variable, global_variable_expression, subprogram, subrange,
 };
 use crate::ir::metadata::{Field, Metadata, Node, NodeBuilder, NodeId, NodeKind, Syntax, dwarf};
-use crate::ir::{LlvmVersion, Module, TypeId};
+use crate::ir::{ConstantKind, LlvmVersion, Module, TypeId};
 use crate::version::Feature;
 
 /// The flags that came after LLVM 7, each with its release.
@@ -181,6 +181,16 @@ impl Lowering<'_> {
         let (module, version) = (self.module, self.version);
         let kind_of = |operand: Metadata| module.nodes.resolve(operand).map(|node| node.kind);
         match node.node().kind {
+            NodeKind::Enumerator if !version.has(Feature::WideEnumerators) => {
+                let value = node.node().operand(enumerator::VALUE).as_constant();
+                let wide =
+                    value.filter(|&value| module.as_i64(value).is_none()).and_then(|value| module.constant(value));
+                if let Some(ConstantKind::Number(bits)) = wide.map(|constant| constant.kind) {
+                    self.tally.add("high bits", "of an enumerator");
+                    let low = module.integer(TypeId::I64, bits.to_u128(&module.strings) as i64);
+                    node.set_operand(enumerator::VALUE, Metadata::constant(low));
+                }
+            }
             NodeKind::Subrange => {
                 let [count, lower, upper] = [subrange::COUNT, subrange::LOWER_BOUND, subrange::UPPER_BOUND]
                     .map(|field| node.node().operand(field));

@@ -235,6 +235,9 @@ impl Lowering {
         self.missing.check(module, version, operands.callee)?;
         if call.form == CallForm::CallBr {
             require(version, "callbr", Feature::CallBr.since())?;
+            if site.instruction.ty != TypeId::VOID {
+                require(version, "callbr with a result", Feature::CallBrResults.since())?;
+            }
             return Ok(!version.has(Feature::LabelConstraints) && pass_labels(site, function)?);
         }
         if let [_, _, length, _] = operands.arguments
