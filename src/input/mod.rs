@@ -17,7 +17,7 @@ pub use members::{Member, path_from_bytes};
 pub use parts::{Part, PartKind};
 
 use crate::bitcode::read::{self, BitcodeModule, Extent};
-use crate::container::Selector;
+use crate::container::{FileKind, Selector};
 use crate::ir::{Module, Strings};
 use crate::text::parse::{self, ParseOptions};
 use crate::version::upgrade;
@@ -84,7 +84,8 @@ impl Input {
     /// The bitstreams in this input, which may be damaged if it is one itself. Text is assembled.
     #[doc(hidden)]
     pub fn bitstreams(&self, options: &OpenOptions) -> Result<Vec<Input>> {
-        if options.offload_arch.is_none() && crate::bitcode::dump::is_bitstream(&self.bytes) {
+        let is_bare = matches!(self.kind(), FileKind::Bitcode | FileKind::Other);
+        if options.offload_arch.is_none() && is_bare && crate::bitcode::dump::is_bitstream(&self.bytes) {
             return Ok(vec![self.clone()]);
         }
         let mut streams: Vec<Input> = Vec::new();

@@ -260,7 +260,8 @@ impl Unbundler<'_> {
         let lost = describe_kernels(&images, self.open).unwrap_or_else(|| "device code".to_owned());
         let message = if first.packing == Packing::OffloadBinary {
             format!(
-                "it was compiled for the new offload driver, so this link would lose its {lost}; link with --offload-new-driver, or compile it with --no-offload-new-driver"
+                "it was compiled for the new offload driver, so this link would lose its {lost}; \
+                 link with --offload-new-driver, or compile it with --no-offload-new-driver"
             )
         } else {
             let (wanted, present) = (wanted.target.name(), describe_targets(images.iter().map(|image| &image.target)));

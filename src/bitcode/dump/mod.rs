@@ -28,8 +28,7 @@ pub fn is_bitstream(bytes: &[u8]) -> bool {
     let starts_block = |word: &[u8; 8]| u32::from(word[4]) & 3 == ENTER_SUBBLOCK && word[6..] == [0, 0];
     is_bitcode(bytes)
         || OTHER_MAGICS.iter().any(|magic| bytes.starts_with(magic))
-        || (bytes.first_chunk().is_some_and(starts_block)
-            && crate::container::FileKind::of(bytes) == crate::container::FileKind::Other)
+        || bytes.first_chunk().is_some_and(starts_block)
 }
 
 /// The names of a stream's blocks and records: those that it gives itself, and those of IR.

@@ -1,6 +1,7 @@
 //! The records of globals and comdats, and the string table that holds their names.
 
-use super::numbering::{Listed, attributes_of};
+use super::lists::Listed;
+use super::numbering::attributes_of;
 use super::{ModuleWriter, push_unless_zero};
 use crate::bitcode::codes::{block, module, strtab};
 use crate::bitcode::encoding::encode_align;

@@ -8,12 +8,14 @@ mod constants;
 mod function;
 mod globals;
 mod instruction;
+mod lists;
 mod metadata;
 mod node;
 mod numbering;
 mod placement;
 mod summary;
 mod types;
+mod uses;
 
 use std::io::Write;
 

@@ -4,18 +4,18 @@
 //! the constant operands that several functions use. Those come last, with the first one used at the very end, because
 //! an instruction gives an operand by its distance, and what is used early tends to be used often.
 
-use std::hash::Hash;
 use std::ops::Range;
 use std::sync::atomic::Ordering::Relaxed;
 
-use hashbrown::HashMap;
 use rayon::prelude::*;
 
+use super::lists::{Indexed, Listed};
 use super::placement::{Cells, Claimant, Reached, SharedMetadata, is_shared};
+use super::uses::{Uses, note_kind};
 use crate::ir::metadata::{AttachmentKind, FixedKind, Metadata};
 use crate::ir::{
     Attribute, AttributeListId, AttributeSetId, Body, ConstantId, ConstantKind, FunctionBody, Global, GlobalId,
-    GlobalKind, MetadataOperand, Module, Op, StringId, TypeId, Value, ValueKind,
+    GlobalKind, Module, Op, StringId, TypeId, Value, ValueKind,
 };
 use crate::{Result, bail};
 
@@ -27,73 +27,15 @@ const MAX_RUNS: usize = 256;
 /// The synchronization scopes that every module has, by their numbers.
 const FIXED_SCOPES: [&[u8]; 2] = [b"singlethread", b""];
 
-/// Distinct items in the order of their first use.
-pub(super) struct Listed<T> {
-    pub items: Vec<T>,
-    positions: HashMap<T, u32>,
-}
-
-impl<T> Default for Listed<T> {
-    fn default() -> Self {
-        Listed { items: Vec::new(), positions: HashMap::new() }
-    }
-}
-
-impl<T: Copy + Eq + Hash> Listed<T> {
-    /// The position of `item`, which is added if it is new.
-    pub fn add(&mut self, item: T) -> u64 {
-        let new = || {
-            self.items.push(item);
-            self.items.len() as u32 - 1
-        };
-        (*self.positions.entry(item).or_insert_with(new)).into()
-    }
-
-    pub fn position(&self, item: T) -> u64 {
-        self.positions[&item].into()
-    }
-}
-
-/// Like [`Listed`], for items that have a dense index.
-pub(super) struct Indexed<T> {
-    pub items: Vec<T>,
-    /// One more than each item's position, or zero.
-    numbers: Vec<u32>,
-}
-
-impl<T> Indexed<T> {
-    fn new(id_bound: usize) -> Self {
-        Indexed { items: Vec::new(), numbers: vec![0; id_bound] }
-    }
-
-    #[inline]
-    fn contains(&self, index: usize) -> bool {
-        self.numbers[index] != 0
-    }
-
-    #[inline]
-    fn add(&mut self, index: usize, item: T) {
-        if !self.contains(index) {
-            self.items.push(item);
-            self.numbers[index] = self.items.len() as u32;
-        }
-    }
-
-    #[inline]
-    fn position(&self, index: usize) -> u64 {
-        u64::from(self.numbers[index]) - 1
-    }
-}
-
 /// A function with a body, and what goes into its block.
 pub(super) struct Definition<'a> {
     pub id: GlobalId,
     pub body: &'a Body,
     /// Its run, and its parts of that run's lists.
     run: usize,
-    leaves: Range<usize>,
-    nodes: Range<usize>,
-    constants: Range<usize>,
+    pub leaves: Range<usize>,
+    pub nodes: Range<usize>,
+    pub constants: Range<usize>,
 }
 
 /// What belongs to one function alone.
@@ -102,20 +44,6 @@ pub(super) struct Locals<'a> {
     pub leaves: &'a [Metadata],
     pub nodes: &'a [Metadata],
     pub constants: &'a [ConstantId],
-}
-
-/// What a run of functions uses.
-struct Uses<'a> {
-    types: Indexed<TypeId>,
-    attribute_lists: Indexed<AttributeListId>,
-    bundle_tags: Listed<&'a [u8]>,
-    sync_scopes: Listed<&'a [u8]>,
-    fixed_kinds: Vec<bool>,
-    /// A global that is used, but is not in the module.
-    stray_global: Option<GlobalId>,
-    /// Whether a debug record lacks a node, which only one that was not verified can.
-    has_incomplete_record: bool,
-    reached: Reached,
 }
 
 /// The numbers of a module.
@@ -431,112 +359,6 @@ fn module_metadata_roots(module: &Module) -> impl Iterator<Item = Metadata> {
     let without_body = module.globals.iter().filter(|(_, global)| global.body().is_none());
     let attached = without_body.flat_map(|(_, global)| &global.attachments).map(|attachment| attachment.node);
     module.named_metadata.iter().flat_map(|named| &named.operands).copied().chain(attached)
-}
-
-fn note_kind(fixed_kinds: &mut [bool], kind: AttachmentKind) {
-    if let AttachmentKind::Fixed(kind) = kind {
-        fixed_kinds[kind as usize] = true;
-    }
-}
-
-impl<'a> Uses<'a> {
-    /// Walks a run of functions, and leaves in each the ends of its parts of what was reached.
-    fn scan(
-        module: &'a Module,
-        globals: &Indexed<GlobalId>,
-        mut claimant: Claimant<'_>,
-        first: usize,
-        functions: &mut [Definition<'a>],
-    ) -> Self {
-        let mut uses = Uses {
-            types: Indexed::new(module.types.id_bound()),
-            attribute_lists: Indexed::new(module.attributes.list_id_bound()),
-            bundle_tags: Listed::default(),
-            sync_scopes: Listed::default(),
-            fixed_kinds: vec![false; FixedKind::ALL.len()],
-            stray_global: None,
-            has_incomplete_record: false,
-            reached: Reached::default(),
-        };
-        for (position, function) in (first..).zip(functions) {
-            claimant.start_function(position);
-            module.globals[function.id].attachments.iter().for_each(|attachment| claimant.metadata(attachment.node));
-            uses.scan_instructions(module, function.body);
-            uses.scan_operands(module, globals, function.body, &mut claimant);
-            uses.scan_metadata(function.body, &mut claimant);
-            let Reached { metadata, nodes, constants } = &claimant.reached;
-            (function.leaves.end, function.nodes.end, function.constants.end) =
-                (metadata.len(), nodes.len(), constants.len());
-        }
-        Uses { reached: claimant.reached, ..uses }
-    }
-
-    fn scan_instructions(&mut self, module: &'a Module, body: &Body) {
-        for instruction in &body.instructions {
-            self.types.add(instruction.ty.index(), instruction.ty);
-            let mut op = instruction.op;
-            if let Some(&mut ty) = op.type_mut() {
-                self.types.add(ty.index(), ty);
-            }
-            if let Op::Call(call) = op {
-                self.attribute_lists.add(call.attributes.index(), call.attributes);
-            }
-            if let Some(&mut scope) = op.scope_mut().filter(|scope| !scope.is_empty()) {
-                self.sync_scopes.add(&module.strings[scope]);
-            }
-        }
-    }
-
-    fn scan_operands(
-        &mut self,
-        module: &'a Module,
-        globals: &Indexed<GlobalId>,
-        body: &Body,
-        claimant: &mut Claimant<'_>,
-    ) {
-        for operand in &body.operand_pool {
-            match operand.kind() {
-                ValueKind::Constant(id) => claimant.constant(id),
-                ValueKind::Global(id) if !globals.contains(id.index()) => self.stray_global = Some(id),
-                ValueKind::BundleTag(tag) => _ = self.bundle_tags.add(&module.strings[tag]),
-                _ => {}
-            }
-        }
-    }
-
-    fn scan_metadata(&mut self, body: &Body, claimant: &mut Claimant<'_>) {
-        for location in &body.locations {
-            claimant.metadata(location.scope);
-            claimant.metadata(location.inlined_at);
-        }
-        for record in &body.debug_records {
-            self.has_incomplete_record |= !record.is_complete();
-            [record.location, record.variable, record.expression].into_iter().for_each(|node| claimant.metadata(node));
-            record.value.into_iter().for_each(|value| claimant.metadata(Metadata::constant(value)));
-            if let Some(address) = record.address {
-                let roots = [record.assign_id, Metadata::constant(address), record.address_expression];
-                roots.into_iter().for_each(|root| claimant.metadata(root));
-            }
-        }
-        for operand in &body.metadata_operands {
-            match *operand {
-                MetadataOperand::Metadata(metadata) => claimant.metadata(metadata),
-                MetadataOperand::Local(value) => {
-                    self.types.add(TypeId::LABEL.index(), TypeId::LABEL);
-                    claimant.metadata(Metadata::constant(value));
-                }
-                MetadataOperand::ArgList(values) => {
-                    body.operand_pool[values.range()]
-                        .iter()
-                        .for_each(|&value| claimant.metadata(Metadata::constant(value)));
-                }
-            }
-        }
-        for (_, attachment) in &body.attachments {
-            note_kind(&mut self.fixed_kinds, attachment.kind);
-            claimant.metadata(attachment.node);
-        }
-    }
 }
 
 /// Once all owners are known, takes out of `reached` what belongs to single functions, and leaves what is shared.

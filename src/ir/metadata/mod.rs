@@ -4,7 +4,7 @@
 //! whatever only walks or copies the graph never looks at the kind. The graph has cycles and chains as long as the
 //! file: never recurse over it.
 //!
-//! Readers store nodes as they come, without looking for equal ones. [`Module::unique_nodes`](super::Module::unique_nodes) merges those.
+//! Readers store nodes as they come, without looking for equal ones. `Module::unique_nodes` merges those.
 
 mod attachment;
 pub mod dwarf;

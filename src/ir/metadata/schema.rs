@@ -6,7 +6,6 @@
 
 use super::dwarf::{self, Names};
 use super::{Field, Node, Syntax};
-use crate::ir::LlvmVersion;
 
 /// All that is known about a kind of node.
 #[derive(Debug)]
@@ -32,11 +31,6 @@ impl NodeKind {
     pub(crate) fn operand_count(self, words: usize) -> usize {
         let schema = self.schema();
         if schema.has_operand_list { words - schema.integer_word_count } else { schema.operand_count }
-    }
-
-    /// The first LLVM that has `field` in this kind of node.
-    pub fn field_since(self, field: &Field) -> LlvmVersion {
-        self.since().max(field.since)
     }
 }
 

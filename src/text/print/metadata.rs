@@ -191,7 +191,8 @@ impl Printer<'_> {
 }
 
 fn is_integer(module: &Module, value: Value) -> bool {
-    matches!(module.constant(value), Some(Constant { ty, kind: ConstantKind::Number(_), .. }) if module.types.integer_bits(ty).is_some())
+    let Some(Constant { ty, kind: ConstantKind::Number(_), .. }) = module.constant(value) else { return false };
+    module.types.integer_bits(ty).is_some()
 }
 
 /// The number, if `expression` does nothing but give a signed one.

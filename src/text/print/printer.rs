@@ -44,7 +44,9 @@ impl<'a> Context<'a> {
 
     /// The number of a struct that has no name.
     pub fn struct_number(&self, ty: TypeId) -> Option<u32> {
-        let is_unnamed = |&ty: &TypeId| matches!(self.module.types.kind(ty), TypeKind::IdentifiedStruct { name, .. } if name.is_empty());
+        let is_unnamed = |&ty: &TypeId| {
+            matches!(self.module.types.kind(ty), TypeKind::IdentifiedStruct { name: StringId::EMPTY, .. })
+        };
         let number_all = || self.structs().iter().copied().filter(is_unnamed).zip(0..).collect();
         self.struct_numbers.get_or_init(number_all).get(&ty).copied()
     }

@@ -68,7 +68,8 @@ pub(super) fn check(context: &Context<'_>, kind: FixedKind, node: Metadata) -> C
 fn is_positive_float(context: &Context<'_>, operand: Metadata) -> bool {
     let constant = operand.as_constant().and_then(|value| context.module.constant(value));
     constant.filter(|constant| constant.ty == TypeId::FLOAT).is_some_and(|constant| {
-        matches!(constant.kind, ConstantKind::Number(Bits::Word(bits)) if (1..f32::INFINITY.to_bits().into()).contains(&bits))
+        let ConstantKind::Number(Bits::Word(bits)) = constant.kind else { return false };
+        (1..f32::INFINITY.to_bits().into()).contains(&bits)
     })
 }
 

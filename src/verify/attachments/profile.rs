@@ -83,7 +83,10 @@ pub(super) fn check_allocation_profile(context: &Context<'_>, node: Metadata) ->
             _ => bail!("each entry must start with a call stack and a string"),
         };
         check_call_stack(context, stack)?;
-        let is_size = |&size: &Metadata| matches!(context.operands(size), pair @ [_, _] if pair.iter().all(|&it| context.integer(it).is_some()));
+        let is_size = |&size: &Metadata| {
+            let pair = context.operands(size);
+            pair.len() == 2 && pair.iter().all(|&it| context.integer(it).is_some())
+        };
         ensure!(sizes.iter().all(is_size), "after its string, an entry can only hold pairs of integers");
     }
     Ok(())

@@ -165,7 +165,8 @@ fn check_zeroed_variant(context: &Context<'_>, set: AttributeSetId, ty: TypeId, 
         "the zeroed variant @{name} must be of the same \"alloc-family\""
     );
     ensure!(
-        matches!(attributes.find(its_set, AllocKind), Some(Attribute::Integer(_, bits)) if alloc_kinds(bits, &["zeroed"]) > 0),
+        matches!(attributes.find(its_set, AllocKind), Some(Attribute::Integer(_, bits))
+            if alloc_kinds(bits, &["zeroed"]) > 0),
         "the zeroed variant @{name} must have allockind(\"zeroed\")"
     );
     ensure!(variant.value_type == ty, "the zeroed variant @{name} must have the same type");

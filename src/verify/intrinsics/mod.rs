@@ -166,7 +166,8 @@ impl<'a> CallSite<'a> {
     /// Checks that an argument is a metadata string, and one of `words`.
     fn check_word(&self, index: usize, words: &[&str]) -> Checked {
         ensure!(
-            matches!(self.metadata(index).kind(), MetadataKind::String(id) if super::attributes::is_one_of(&self.context.module.strings[id], words)),
+            matches!(self.metadata(index).kind(), MetadataKind::String(id)
+                if super::attributes::is_one_of(&self.context.module.strings[id], words)),
             "argument {} must be one of the metadata strings {words:?}",
             index + 1
         );

@@ -51,7 +51,10 @@ fn take_annotations(module: &mut Module, version: LlvmVersion, id: GlobalId) -> 
     let mut take = |index, key: &str| {
         let value =
             module.attributes.find_string(&module.strings, module.attributes.set_at(list, index), key.as_bytes())?;
-        let is_other = |attribute: &Attribute| !matches!(attribute, Attribute::String { key: found, .. } if &module.strings[*found] == key.as_bytes());
+        let is_other = |attribute: &Attribute| match *attribute {
+            Attribute::String { key: found, .. } => &module.strings[found] != key.as_bytes(),
+            _ => true,
+        };
         list = module.attributes.edit(&module.strings, list, index, |set| set.retain(is_other));
         Some(
             String::from_utf8_lossy(value).split(',').filter_map(|part| part.trim().parse().ok()).collect::<Vec<i64>>(),

@@ -121,7 +121,8 @@ impl CallSite<'_> {
 
 /// Ending the rewrite.
 impl CallSite<'_> {
-    /// Makes the call's users use `value`, and removes it. Its name goes with it, unless it was [passed on](Self::pass_name).
+    /// Makes the call's users use `value`, and removes it. Its name goes with it, unless it was
+    /// [passed on](Self::pass_name).
     pub fn replace(&mut self, value: Value) -> Option<()> {
         if self.ty == TypeId::VOID {
             return self.remove();

@@ -64,7 +64,7 @@ impl Args {
             [self.read.single_module(&self.old)?, self.read.single_module(&self.new)?],
             self.ignore_debug_info,
         )?;
-        let to_json = |change: &Change| json!({ "status": word(change.status), "kind": change.kind, "name": String::from_utf8_lossy(&change.name), "diff": change.diff });
+        let to_json = |Change { status, kind, name, diff }: &Change| json!({ "status": word(*status), "kind": kind, "name": String::from_utf8_lossy(name), "diff": diff });
         let text = match self.json {
             true => crate::json::to_text(&json!({ "changes": Vec::from_iter(changes.iter().map(to_json)) })),
             false => changes.iter().map(|change| self.to_text(change)).collect(),

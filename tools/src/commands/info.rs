@@ -82,12 +82,24 @@ fn to_text(input: &Input, info: &Info) -> String {
 }
 
 fn to_json(input: &Input, info: &Info) -> Value {
-    let images = info.images.iter().map(|(target, (count, bytes))| json!({ "triple": target.triple, "arch": target.arch, "images": count, "size": bytes }));
+    let images = info.images.iter().map(|(target, (count, bytes))| {
+        json!({ "triple": target.triple, "arch": target.arch, "images": count, "size": bytes })
+    });
     json!({
-        "file": input.name, "size": input.bytes.len(), "format": info.format, "modules": info.modules, "producers": info.producers,
-        "compilers": info.compilers, "oldest_llvm": info.oldest_llvm.map(|version| version.0), "targets": info.targets,
-        "processors": info.processors, "lto": info.lto, "counts": info.counts, "debug_info": info.debug_info,
-        "kernels": Vec::from_iter(info.kernels.iter().map(|name| String::from_utf8_lossy(name))), "images": Vec::from_iter(images),
+        "file": input.name,
+        "size": input.bytes.len(),
+        "format": info.format,
+        "modules": info.modules,
+        "producers": info.producers,
+        "compilers": info.compilers,
+        "oldest_llvm": info.oldest_llvm.map(|version| version.0),
+        "targets": info.targets,
+        "processors": info.processors,
+        "lto": info.lto,
+        "counts": info.counts,
+        "debug_info": info.debug_info,
+        "kernels": Vec::from_iter(info.kernels.iter().map(|name| String::from_utf8_lossy(name))),
+        "images": Vec::from_iter(images),
         "problems": Vec::from_iter(info.problems.iter().map(ToString::to_string)),
     })
 }

@@ -73,7 +73,10 @@ pub fn to_json(images: &[Listed]) -> Value {
         })
     };
     let totals = offload::totals(images).into_iter().map(|(target, total)| {
-        json!({ "triple": target.triple, "arch": target.arch, "images": total.images, "size": total.size, "kernels": total.kernels })
+        json!({
+            "triple": target.triple, "arch": target.arch,
+            "images": total.images, "size": total.size, "kernels": total.kernels,
+        })
     });
     json!({ "images": Vec::from_iter(images.iter().map(image)), "totals": Vec::from_iter(totals) })
 }

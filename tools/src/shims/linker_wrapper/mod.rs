@@ -123,7 +123,8 @@ impl Wrapper<'_> {
         let grouped = offload::group(&inputs, &self.settings.open, is_wanted)?;
         let images = || grouped.groups.iter().flat_map(|group| &group.images);
         if let Some(image) = images().find(|image| image.packing != Packing::OffloadBinary) {
-            let problem = "it was compiled for the old offload driver; compile it with --offload-new-driver, or link with --no-offload-new-driver";
+            let problem = "it was compiled for the old offload driver; \
+                compile it with --offload-new-driver, or link with --no-offload-new-driver";
             return Err(Error::new(problem).in_file(&image.file));
         }
         if self.options.relocatable && images().next().is_some() {
