@@ -8,7 +8,8 @@ import argparse
 import os
 import random
 import resource
-import shlex
+import select
+import signal
 import subprocess
 import sys
 import tempfile
@@ -30,7 +31,7 @@ COMMANDS = [
     "diff ORIGINAL IN",
     "extract --rfunc . IN -o OUT",
     "strip IN -o OUT",
-    "split IN -o OUT",
+    "split IN -o FOLDER",
     "cat IN -o OUT",
 ]
 OFFLOAD_COMMANDS = [
@@ -40,6 +41,7 @@ OFFLOAD_COMMANDS = [
     "offload link IN -o FOLDER",
     "dis --offload-arch gfx90a IN -o -",
 ]
+EXPECTED = ("success", "message")
 
 
 def damage(original: bytes, generator: random.Random) -> bytes:
@@ -51,39 +53,51 @@ def damage(original: bytes, generator: random.Random) -> bytes:
     return bytes(copy)
 
 
-def outcome(command: list[str]) -> str:
-    try:
-        done = subprocess.run(command, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE, timeout=10, check=False)
-    except subprocess.TimeoutExpired:
-        return "hang"
+def outcome(command: list[str], messages: Path) -> str:
+    # `subprocess` would take longer than the command does.
+    streams = [
+        (os.POSIX_SPAWN_OPEN, 1, os.devnull, os.O_WRONLY, 0),
+        (os.POSIX_SPAWN_OPEN, 2, str(messages), os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600),
+    ]
+    child = os.posix_spawn(command[0], command, {}, file_actions=streams)
+    with open(os.pidfd_open(child), "rb", buffering=0) as handle:
+        if not select.select([handle], [], [], 10)[0]:
+            os.kill(child, signal.SIGKILL)
+    status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
     # As for diff(1), 1 means that the files differ, and 2 that there was trouble.
     success, failure = ((0, 1), 2) if command[1] == "diff" else ((0,), 1)
-    if done.returncode in success:
+    if status in success:
         return "success"
-    if done.returncode == failure and done.stderr:
+    if status == failure and messages.stat().st_size:
         return "message"
-    return f"status {done.returncode}: {done.stderr.decode('latin-1').strip()[:300]}"
+    return "hang" if status == -signal.SIGKILL else f"status {status}: {messages.read_text('latin-1').strip()[:300]}"
+
+
+def run_all(bitweld: str, commands: list[str], original: Path, copy: bytes) -> list[str]:
+    with tempfile.TemporaryDirectory() as folder:
+        names = {"IN": f"{folder}/in", "OUT": f"{folder}/out", "FOLDER": f"{folder}/images", "ORIGINAL": str(original)}
+        Path(names["IN"]).write_bytes(copy)
+        lines = ([bitweld, *(names.get(word, word) for word in command.split()), "--threads=1"] for command in commands)
+        return [outcome(line, Path(folder, "messages")) for line in lines]
 
 
 def survive(bitweld: str, file: Path, numbers: range, keep: Path) -> Counter[str]:
     original = file.read_bytes()
     listing = subprocess.run([bitweld, "offload", "list", file], capture_output=True, check=False)
     commands = COMMANDS + OFFLOAD_COMMANDS * (b"gfx" in listing.stdout)
+    commands = [
+        command for command, found in zip(commands, run_all(bitweld, commands, file, original)) if found == "success"
+    ]
 
     def try_copy(number: int) -> list[str]:
-        copy, outcomes = damage(original, random.Random(f"{file.name} {number}")), []
-        with tempfile.TemporaryDirectory() as folder:
-            names = {"IN": f"{folder}/in", "OUT": f"{folder}/out", "FOLDER": f"{folder}/images", "ORIGINAL": str(file)}
-            Path(names["IN"]).write_bytes(copy)
-            for command in commands:
-                found = outcome([bitweld, *(names.get(word, word) for word in shlex.split(command)), "--threads=1"])
-                if found not in ("success", "message"):
-                    keep.mkdir(exist_ok=True)
-                    (keep / f"{number}-{file.name}").write_bytes(copy)
-                    print(f"{keep}/{number}-{file.name}: {command}: {found}", flush=True)
-                    found = "fault"
-                outcomes.append(found)
-        return outcomes
+        copy = damage(original, random.Random(f"{file.name} {number}"))
+        outcomes = run_all(bitweld, commands, file, copy)
+        for command, found in zip(commands, outcomes):
+            if found not in EXPECTED:
+                keep.mkdir(exist_ok=True)
+                (keep / f"{number}-{file.name}").write_bytes(copy)
+                print(f"{keep}/{number}-{file.name}: {command}: {found}", flush=True)
+        return [found if found in EXPECTED else "fault" for found in outcomes]
 
     with ThreadPoolExecutor(os.cpu_count()) as pool:
         return Counter(found for outcomes in pool.map(try_copy, numbers) for found in outcomes)

@@ -70,6 +70,12 @@ fn check_alone(module: &Module, layout: &DataLayout, globals: &[GlobalFacts], id
         (ConstantKind::Expression { op: Op::Cast(CastOp::PtrToAddr), .. }, &[pointer]) => {
             check_address_width(module, layout, module.type_of(pointer), ty)
         }
+        // Only incomplete IR gets here with an index into a struct that is not defined.
+        (ConstantKind::Expression { op: Op::GetElementPtr { source_type }, .. }, [_, _, indexes @ ..]) => {
+            let reached = indexes.iter().try_fold(source_type, |ty, &index| module.indexed_type(ty, index));
+            ensure!(reached.is_some(), "a constant getelementptr indexes into a type that is not defined");
+            Ok(())
+        }
         (ConstantKind::BlockAddress(block), _) => {
             ensure!(block.index() != 0, "blockaddress cannot name an entry block");
             Ok(())
