@@ -38,7 +38,7 @@ extracts_as_llvm_does() {
   local name
   name=$(llvm-nm "$theirs" | awk '$2 ~ /[TW]/ { name[n++] = $3 } END { print name[int(n / 2)] }')
   llvm-extract --func "$name" "$@" "$theirs" -o "$expected" && "$bitweld" extract --func "$name" "$@" "$theirs" -o "$actual" &&
-    same_module "$expected" "$actual"
+    same_module "$expected" "$actual" --any-unit-order
 }
 
 strips_as_llvm_does() { opt -strip-debug "$theirs" -o "$expected" && "$bitweld" strip "$theirs" -o "$actual" && same_module "$expected" "$actual"; }

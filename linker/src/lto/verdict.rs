@@ -197,37 +197,30 @@ impl<'a> Judge<'a> {
 
     /// Whether the linker itself defines a symbol that no input does.
     fn is_provided(&self, name: StringId) -> bool {
-        const SYMBOLS: [&str; 13] = [
-            "_GLOBAL_OFFSET_TABLE_",
-            "_DYNAMIC",
-            "__dso_handle",
-            "__ehdr_start",
-            "__executable_start",
-            "__bss_start",
-            "end",
-            "_end",
-            "etext",
-            "_etext",
-            "edata",
-            "_edata",
-            "_TLS_MODULE_BASE_",
-        ];
         let text = &self.strings[name];
         let is_array_bound =
             text.starts_with(b"__") && (text.ends_with(b"_array_start") || text.ends_with(b"_array_end"));
         self.redefined.contains(&name)
             || marked_section(text).is_some()
             || is_array_bound
-            || SYMBOLS.iter().any(|symbol| symbol.as_bytes() == text)
+            || reserved_visibility(text).is_some()
+            || matches!(text, b"_DYNAMIC" | b"_TLS_MODULE_BASE_")
     }
 
     fn verdict(&self, object: usize, symbol: &Symbol) -> (Verdict, Option<&'static str>) {
         let Some(entry) = self.table.get(symbol.key) else { return (Verdict::empty(), None) };
         let prevails = symbol.binding != Binding::Undefined && entry.definer() == Some(object);
-        let is_closed = self.options.output_kind == OutputKind::Executable || entry.visibility != Visibility::Default;
+        let is_reserved =
+            entry.definer().is_none() && self.options.output_kind != OutputKind::Relocatable && !self.is_nvptx;
+        let reserved = is_reserved.then(|| reserved_visibility(&self.strings[entry.name])).flatten();
+        let is_closed = self.options.output_kind == OutputKind::Executable
+            || entry.visibility != Visibility::Default
+            || reserved == Some(Visibility::Hidden);
+        let is_defined = matches!(entry.state, State::Defined { .. }) || reserved.is_some();
         let reason = match self.kept.get(&symbol.key) {
             Some(&reason) => Some(reason),
             None if self.options.output_kind == OutputKind::Relocatable => Some("a later link may use it"),
+            None if reserved.is_some() => Some("the linker defines it"),
             None if entry.is_in_native_object => Some("a native object refers to it"),
             None if self.marked_sections.contains(&symbol.section) => Some("__start_ or __stop_ marks its section"),
             None if prevails && symbol.traits.contains(Traits::KERNEL) => Some("it is a kernel"),
@@ -235,7 +228,7 @@ impl<'a> Judge<'a> {
         };
         let mut verdict = Verdict::empty();
         verdict.set(Verdict::PREVAILING, prevails);
-        verdict.set(Verdict::FINAL, self.is_nvptx || (is_closed && matches!(entry.state, State::Defined { .. })));
+        verdict.set(Verdict::FINAL, self.is_nvptx || (is_closed && is_defined));
         verdict.set(Verdict::VISIBLE, reason.is_some());
         verdict.set(Verdict::REDEFINED, self.redefined.contains(&symbol.name));
         (verdict, reason)
@@ -261,6 +254,17 @@ fn check_architectures<'a>(objects: impl Iterator<Item = &'a Object>) -> Result<
     let [first, expected, found] = [first.as_bytes(), expected.0, found.0].map(Escaped);
     Err(Error::new(format!("it is for {found}, and cannot be linked with {first}, which is for {expected}"))
         .in_file(other))
+}
+
+/// The visibility of a symbol that a linker defines before it optimizes, unless an input does.
+fn reserved_visibility(name: &[u8]) -> Option<Visibility> {
+    match name {
+        b"_GLOBAL_OFFSET_TABLE_" | b"__dso_handle" | b"__ehdr_start" | b"__executable_start" => {
+            Some(Visibility::Hidden)
+        }
+        b"__bss_start" | b"end" | b"_end" | b"etext" | b"_etext" | b"edata" | b"_edata" => Some(Visibility::Default),
+        _ => None,
+    }
 }
 
 fn triple_of(objects: &[Object]) -> Triple<'_> {
