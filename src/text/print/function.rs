@@ -1,5 +1,7 @@
 //! Functions: the header, the blocks, the debug records, and values as operands.
 
+use std::ops::Range;
+
 use super::locals::{Locals, Predecessors};
 use super::printer::Printer;
 use super::take_while;
@@ -46,6 +48,12 @@ pub(super) struct Scope<'a> {
 impl Printer<'_> {
     /// A declaration or a definition, with the comments before it. `scope` is that of its body.
     pub fn function(&mut self, id: GlobalId, scope: Option<&Scope<'_>>) {
+        self.function_start(id, scope);
+        scope.into_iter().for_each(|scope| self.blocks(scope, 0..scope.body.block_ends.len()));
+    }
+
+    /// All that comes before the first block.
+    pub fn function_start(&mut self, id: GlobalId, scope: Option<&Scope<'_>>) {
         let global = &self.module.globals[id];
         let Some(function) = global.as_function() else { return };
         self.function_comments(global, function);
@@ -55,7 +63,6 @@ impl Printer<'_> {
             return;
         };
         self.text("define").function_header(id, function, Some(scope)).attachments(" ", attachments).text(" {");
-        self.body(scope).text("}\n");
     }
 
     fn function_comments(&mut self, global: &Global, function: &Function) {
@@ -105,10 +112,14 @@ impl Printer<'_> {
         self
     }
 
-    fn body(&mut self, scope: &Scope<'_>) -> &mut Self {
+    /// A run of blocks, and after the last block the closing brace.
+    pub fn blocks(&mut self, scope: &Scope<'_>, blocks: Range<usize>) {
         let body = scope.body;
-        let (mut attachments, mut records) = (&body.attachments[..], &body.debug_records[..]);
-        for block in body.blocks() {
+        let first = blocks.start.checked_sub(1).map_or(0, |previous| body.block_ends[previous] as usize);
+        let mut attachments = &body.attachments[body.attachments.partition_point(|(owner, _)| owner.index() < first)..];
+        let mut records =
+            &body.debug_records[body.debug_records.partition_point(|record| record.before.index() < first)..];
+        for block in blocks.clone().map(BlockId::new) {
             self.label(scope, block).text("\n");
             for index in body.block_range(block) {
                 for record in take_while(&mut records, |record| record.before.index() == index) {
@@ -118,7 +129,7 @@ impl Printer<'_> {
                 self.text("  ").instruction(scope, InstructionId::new(index), own).text("\n");
             }
         }
-        self
+        self.text_if(blocks.end == body.block_ends.len(), "}\n");
     }
 
     fn label(&mut self, scope: &Scope<'_>, block: BlockId) -> &mut Self {

@@ -23,6 +23,7 @@ mod types;
 
 use std::io::Write;
 use std::ops::Range;
+use std::sync::Arc;
 
 use smallvec::SmallVec;
 
@@ -34,7 +35,7 @@ use slots::{Numbered, Numberer, Slots};
 use summary::SummaryOutline;
 
 use crate::ir::metadata::Attachment;
-use crate::ir::{AttributeSetId, ComdatId, FunctionBody, GlobalId, LlvmVersion, Module, TypeId};
+use crate::ir::{AttributeSetId, Body, ComdatId, FunctionBody, GlobalId, LlvmVersion, Module, TypeId};
 use crate::{Result, bail};
 
 /// About how many lines a piece has. Its text then stays in the processor's cache until it is written.
@@ -50,6 +51,8 @@ enum Piece<'a> {
     Globals(&'a [GlobalId]),
     /// Functions, and the numbers of the locations of each body in turn.
     Functions(&'a [GlobalId], Vec<u32>),
+    /// Blocks of a long function, whose tables and numbers of locations all of its pieces share.
+    Blocks(GlobalId, &'a Body, Arc<(BodyTables, Vec<u32>)>, Range<usize>),
     AttributeGroups(&'a [AttributeSetId]),
     NamedMetadata,
     /// Nodes, from this number on.
@@ -113,18 +116,38 @@ fn function_pieces<'a>(
     mut functions: &'a [GlobalId],
     numberer: &mut Numberer<'_>,
 ) -> impl Iterator<Item = Piece<'a>> {
-    std::iter::from_fn(move || {
-        let (mut lines, mut location_slots) = (0, Vec::new());
+    let long_body =
+        |id: GlobalId| module.globals[id].body().filter(|body| body.instructions.len() > 8 * LINES_PER_PIECE);
+    let next_pieces = move || {
+        let (mut lines, mut location_slots, &first) = (0, Vec::new(), functions.first()?);
+        if let Some(body) = long_body(first) {
+            functions = &functions[1..];
+            numberer.add_function(first, &mut location_slots);
+            return Some(block_pieces(module, first, body, location_slots));
+        }
         let run = take_while(&mut functions, |&id| {
-            let has_room = lines < LINES_PER_PIECE;
+            let has_room = lines < LINES_PER_PIECE && long_body(id).is_none();
             if has_room {
                 lines += 3 + module.globals[id].body().map_or(0, |body| body.instructions.len());
                 numberer.add_function(id, &mut location_slots);
             }
             has_room
         });
-        (!run.is_empty()).then_some(Piece::Functions(run, location_slots))
-    })
+        Some(vec![Piece::Functions(run, location_slots)])
+    };
+    std::iter::from_fn(next_pieces).flatten()
+}
+
+fn block_pieces<'a>(module: &Module, id: GlobalId, body: &'a Body, location_slots: Vec<u32>) -> Vec<Piece<'a>> {
+    let mut tables = BodyTables::default();
+    tables.scope(module, body, &[]);
+    let (shared, mut start) = (Arc::new((tables, location_slots)), 0);
+    let runs = body.block_ends.chunk_by(|&a, &b| a as usize / LINES_PER_PIECE == b as usize / LINES_PER_PIECE);
+    let piece = |run: &[u32]| {
+        start += run.len();
+        Piece::Blocks(id, body, shared.clone(), start - run.len()..start)
+    };
+    runs.map(piece).collect()
 }
 
 /// The comdats of `globals`, in the order of their first use.
@@ -152,6 +175,13 @@ impl Printer<'_> {
                     });
                     self.text("\n").function(id, scope.as_ref());
                 }
+            }
+            Piece::Blocks(id, body, shared, blocks) => {
+                let scope = shared.0.filled_scope(body, &shared.1);
+                if blocks.start == 0 {
+                    self.text("\n").function_start(id, Some(&scope));
+                }
+                self.blocks(&scope, blocks);
             }
             Piece::AttributeGroups(sets) => self.lines(sets.iter().copied(), Self::group_definition),
             Piece::NamedMetadata => {
