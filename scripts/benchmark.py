@@ -72,12 +72,12 @@ def commands(bench: Bench) -> None:
 
 
 def offload(bench: Bench) -> None:
-    """200 MB in 40 images."""
-    archs = [f"sm_{number}" for number in range(50, 90)]
+    """200 MB in 10 images."""
+    archs = [f"gfx{number}" for number in (900, 906, 908, 942, 950, 1030, 1100, 1101, 1200, 1201)]
     for arch in archs:
-        Path(f"{arch}.o").write_bytes(random.Random(arch).randbytes(5_000_000))
-    triple = "nvptx64-nvidia-cuda"
-    images = [f"--image=file={arch}.o,triple={triple},arch={arch},kind=cuda" for arch in archs]
+        Path(f"{arch}.o").write_bytes(random.Random(arch).randbytes(20_000_000))
+    triple = "amdgcn-amd-amdhsa"
+    images = [f"--image=file={arch}.o,triple={triple},arch={arch},kind=hip" for arch in archs]
     targets = "-targets=host-x86_64-unknown-linux-gnu," + ",".join(f"hip-{triple}--{arch}" for arch in archs)
     bundle: list[Word] = ["-type=bc", targets, "-input=/dev/null", *(f"-input={arch}.o" for arch in archs)]
     unbundle: list[Word] = ["-type=bc", "-unbundle", targets, "-input=bundle", "-output=host"]
@@ -110,7 +110,8 @@ def growth(bench: Bench) -> None:
     # Names keep their lengths, and the copies share no symbol and no debug type.
     module = bench.corpus / "rust/derived/module.ll"
     for copy in range(14):
-        rename = rf's/(@"?|\$"?|%"?|[nN]ame: "|identifier: ")(_ZN|_R|alloc_|[0-9a-f]{{20}})/\1c{copy}\2/g; s/@main\b/@main{copy}/'
+        names = rf's/(@"?|\$"?|[nN]ame: ")(_ZN|_R|alloc_)/\1c{copy}\2/g'
+        rename = rf'{names}; s/identifier: "/&c{copy}/; s/@main\b/@main{copy}/'
         with open("copy.ll", "wb") as out:
             subprocess.run(["sed", "-E", rename, module], stdout=out, check=True, env={**os.environ, "LC_ALL": "C"})
         bench.run("as", "copy.ll", "-o", f"copy{copy}.bc")

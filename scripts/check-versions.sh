@@ -13,7 +13,7 @@ verifies() {
   "$releases/$1/bin/opt" "$pass" "$2" -S -o loaded.ll 2>messages && [[ ! -s messages ]] && grep -q DILocalVariable loaded.ll || { cat messages; false; }
 }
 
-written_verifies() { "$bitweld" as "$2.bc" --llvm "$1" -o old.bc && verifies "$1" old.bc; }
+written_verifies() { "$bitweld" as "$2.bc" --llvm "$1" -o old.bc && verifies "$1" old.bc && "$bitweld" verify old.bc; }
 
 text_verifies() { "$bitweld" dis c.bc --llvm "$1" -o old.ll && verifies "$1" old.ll; }
 

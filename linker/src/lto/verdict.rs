@@ -220,7 +220,9 @@ impl<'a> Judge<'a> {
         let reason = match self.kept.get(&symbol.key) {
             Some(&reason) => Some(reason),
             None if self.options.output_kind == OutputKind::Relocatable => Some("a later link may use it"),
-            None if reserved.is_some() => Some("the linker defines it"),
+            None if reserved.is_some() && &self.strings[entry.name] != b"_GLOBAL_OFFSET_TABLE_" => {
+                Some("the linker defines it")
+            }
             None if entry.is_in_native_object => Some("a native object refers to it"),
             None if self.marked_sections.contains(&symbol.section) => Some("__start_ or __stop_ marks its section"),
             None if prevails && symbol.traits.contains(Traits::KERNEL) => Some("it is a kernel"),

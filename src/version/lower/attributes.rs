@@ -86,6 +86,12 @@ fn lower_set(module: &Module, version: LlvmVersion, set: AttributeSetId) -> Lowe
                         .map_or(vec![attribute], |rows| rows.iter().map(|row| string(row.0, row.1)).collect()),
                 );
             }
+            // Without the `allockind` of the function that it names, later releases would refuse the module.
+            Attribute::String { key, .. }
+                if version < AllocKind.since() && &module.strings[key] == b"alloc-variant-zeroed" =>
+            {
+                lowered.dropped.add("attribute", "alloc-variant-zeroed")
+            }
             Attribute::Integer(Memory, effects) if is_known => {
                 kept.push(Attribute::Integer(Memory, merge_locations(version, effects)))
             }
