@@ -23,6 +23,12 @@ TOKEN = re.compile(
 )
 # What LLVM 22 says of the inexact float literals of LLVM 23, and of the constant operators of earlier releases.
 OTHER_VERSIONS = re.compile("floating point constant invalid|invalid base element for constant|no longer supported")
+# Disagreements that are counted apart, by a part of either message.
+KNOWN = {
+    "Failed to find DILocalScope": "LLVM reads a node of the wrong kind, and we drop that debug info",
+    "has a null byte": "LLVM writes an attribute that it cannot read back",
+    "DILocation not allowed within": "LLVM's verdict depends on the order of its visits",
+}
 
 
 def verdict(command: list[str], text: str) -> tuple[str, str]:
@@ -74,6 +80,9 @@ def main() -> None:
             return f"LLVM {expected}"
         if found == "accepts" and OTHER_VERSIONS.search(their_message):
             return "syntax of other versions"
+        for part, reason in KNOWN.items():
+            if part in their_message + our_message and found != "crashes":
+                return reason
         messages = "".join(
             f"\n  {message.strip().partition(chr(10))[0][:200]}" for message in (their_message, our_message)
         )

@@ -3,7 +3,7 @@
 use super::fields::TYPES;
 use super::graph::Classes;
 use super::nodes;
-use crate::ir::metadata::schema::{local_variable, location, subprogram};
+use crate::ir::metadata::schema::{label, local_variable, location, subprogram};
 use crate::ir::metadata::{AttachmentKind, FixedKind, Location, Metadata, Node, NodeKind, dwarf};
 use crate::ir::{
     AttributeKind, DebugRecord, DebugRecordKind, Instruction, InstructionId, MetadataOperand, Op, Value, ValueKind,
@@ -150,22 +150,12 @@ fn check_assignment(checker: &Checker<'_>, id: InstructionId) -> Checked {
 fn check_record(checker: &Checker<'_>, record: &DebugRecord, arguments: Option<&mut Scratch>) -> Checked {
     let (context, graph) = (checker.context, &checker.context.graph);
     ensure!(checker.body[record.before].op != Op::Phi, "a debug record cannot come before a phi");
-    // LLVM does not look into the nodes of `#dbg_label`.
-    let Some(value) = record.value else {
-        ensure!(record.is_complete(), "#dbg_label needs a label and a location");
-        return Ok(());
-    };
+    let Some(value) = record.value else { return check_label(checker, record) };
     let subject = resolve(checker, record.variable, NodeKind::LocalVariable)?;
     let place = resolve(checker, record.location, NodeKind::Location)?;
     let scopes = [subject.operand(local_variable::SCOPE), place.operand(location::SCOPE)];
     check_location_operands(checker, scopes[1], place.operand(location::INLINED_AT))?;
-    if scopes[0] != scopes[1] {
-        let owners = scopes.map(|scope| graph.subprogram_of(scope));
-        ensure!(
-            owners[0] == owners[1] || owners.contains(&Metadata::NULL),
-            "the location of a debug record must be in the subprogram of what it describes"
-        );
-    }
+    check_same_subprogram(checker, scopes)?;
     let expression = resolve(checker, record.expression, NodeKind::Expression)?;
     let ty = subject.operand(local_variable::TYPE);
     ensure!(graph.is(ty, TYPES.or(Classes::NULL)), "the type: of the variable must be a type");
@@ -187,6 +177,31 @@ fn check_record(checker: &Checker<'_>, record: &DebugRecord, arguments: Option<&
         variables.resize(variables.len().max(number), Metadata::NULL);
         let earlier = std::mem::replace(&mut variables[number - 1], record.variable);
         ensure!(earlier.is_null() || earlier == record.variable, "two variables claim to be argument {number}");
+    }
+    Ok(())
+}
+
+fn check_label(checker: &Checker<'_>, record: &DebugRecord) -> Checked {
+    ensure!(record.is_complete(), "#dbg_label needs a label and a location");
+    let scope = resolve(checker, record.variable, NodeKind::Label)?.operand(label::SCOPE);
+    // LLVM takes any other node for the location or the scope of a label.
+    match resolve(checker, record.location, NodeKind::Location) {
+        Ok(place) if checker.context.graph.is(scope, Classes::LOCAL_SCOPE) => {
+            check_same_subprogram(checker, [scope, place.operand(location::SCOPE)])
+        }
+        _ => Ok(()),
+    }
+}
+
+/// Checks the scopes of what a record describes, and of its location.
+#[inline]
+fn check_same_subprogram(checker: &Checker<'_>, scopes: [Metadata; 2]) -> Checked {
+    if scopes[0] != scopes[1] {
+        let owners = scopes.map(|scope| checker.context.graph.subprogram_of(scope));
+        ensure!(
+            owners[0] == owners[1] || owners.contains(&Metadata::NULL),
+            "the location of a debug record must be in the subprogram of what it describes"
+        );
     }
     Ok(())
 }
