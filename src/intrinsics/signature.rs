@@ -35,7 +35,8 @@ pub enum Mismatch {
 const VARARG: &str = "...";
 
 fn patterns(list: &'static str) -> impl Iterator<Item = &'static str> + Clone {
-    list.split(',').filter(|&pattern| !pattern.is_empty() && pattern != VARARG)
+    // An array of characters is searched for in place, which for lists this short beats a call of `memchr`.
+    list.split([',']).filter(|&pattern| !pattern.is_empty() && pattern != VARARG)
 }
 
 /// The sign, the number and the rest of a pattern.

@@ -12,7 +12,7 @@ use super::types::TypeTable;
 use super::values::Numbering;
 use super::{NAMES, metadata, unknown};
 use crate::bitcode::codes::{block, bundle_tag, module as code, sync_scope};
-use crate::bitstream::read::{BlockInfo, BlockSpan, Entry, Record, Stream};
+use crate::bitstream::read::{Block, BlockInfo, BlockSpan, Entry, Record, Stream};
 use crate::ir::{Module, ModuleHash, StringId};
 use crate::{Error, Result, bail};
 
@@ -77,13 +77,32 @@ pub(super) fn read(source: &BitcodeModule, module: Module, extent: Extent) -> Re
 impl ModuleReader<'_> {
     fn scan(&mut self, source: &BitcodeModule) -> Result<()> {
         let stream = Stream { bytes: &source.stream, block_info: BlockInfo::NONE, names: NAMES };
-        let (mut block, mut record) = (stream.open(source.span), Record::default());
+        let mut block = stream.open(source.span);
+        // Each step from a body to the next misses the cache, so an idle thread takes those steps meanwhile.
+        let (has_ended, found) = rayon::join_context(
+            |_| self.read_entries(&mut block, |span| span.id == block::FUNCTION),
+            |context| context.migrated().then(|| find_bodies(stream.open(source.span))),
+        );
+        if has_ended? {
+            return Ok(());
+        }
+        if let Some((bodies, end)) = found {
+            self.layout.bodies = bodies;
+            block.seek(end);
+        }
+        self.read_entries(&mut block, |_| false).map(drop)
+    }
+
+    /// Reads up to the end of the module, or else through the first block that `is_last` accepts. Says which it was.
+    fn read_entries(&mut self, block: &mut Block<'_>, is_last: fn(BlockSpan) -> bool) -> Result<bool> {
+        let mut record = Record::default();
         loop {
             match block.next(&mut record)? {
                 Entry::Record => self.read_record(&record).map_err(|error| block.locate(error, &record))?,
                 Entry::Block(span) if !self.read_block(span)? => return Err(block.unexpected(span)),
+                Entry::Block(span) if is_last(span) => return Ok(false),
                 Entry::Block(_) | Entry::Abbreviation => {}
-                Entry::End => return Ok(()),
+                Entry::End => return Ok(true),
             }
         }
     }
@@ -182,6 +201,18 @@ impl ModuleReader<'_> {
             tables.stream().read_records(span, read)?;
         }
         Ok(())
+    }
+}
+
+/// The first unbroken run of function blocks in a module, and the bit offset of whatever follows, be it damage.
+fn find_bodies(mut module: Block<'_>) -> (Vec<BlockSpan>, u64) {
+    let (mut bodies, mut record) = (Vec::new(), Record::default());
+    loop {
+        match module.next(&mut record) {
+            Ok(Entry::Block(span)) if span.id == block::FUNCTION => bodies.push(span),
+            Ok(entry) if entry != Entry::End && bodies.is_empty() => {}
+            _ => return (bodies, record.bit_offset),
+        }
     }
 }
 

@@ -11,8 +11,10 @@ mod memory;
 mod nvvm;
 mod retyped;
 
+use rayon::prelude::*;
+
 use crate::intrinsics::{Intrinsic, PREFIX};
-use crate::ir::{CallingConvention, Global, LlvmVersion, Module, TypeId};
+use crate::ir::{AttributeListId, CallingConvention, Global, GlobalId, LlvmVersion, Module, TypeId};
 use crate::version::rewrite::{Declaration, Planner, Rule, rule};
 
 /// When these are mangled anew, LLVM also makes their calls anew, without their attributes and attachments.
@@ -47,27 +49,36 @@ fn is_candidate(module: &Module, global: &Global) -> bool {
 /// Chooses the rules for the declarations that LLVM 22 does not have as they are. The others get its attributes.
 pub(super) fn plan(planner: &mut Planner<'_>) {
     let module = planner.module;
+    let examine = |&id: &GlobalId| {
+        let global = &module.globals[id];
+        let convention = global.as_function().filter(|_| is_candidate(module, global))?.calling_convention;
+        Some((id, convention, current_attributes(module, global)))
+    };
+    let declarations: Vec<_> = module.globals.order.par_iter().with_min_len(256).filter_map(examine).collect();
     let mut outdated = Vec::new();
-    for (id, global, function) in module.globals.functions().filter(|(_, global, _)| is_candidate(module, global)) {
-        let name = &module.strings[global.name];
-        let current = Intrinsic::find(name).filter(|intrinsic| {
-            let overloads = intrinsic.overloads(module, global.value_type);
-            overloads.is_ok_and(|overloads| intrinsic.is_mangled(module, name, &overloads))
-                && !intrinsic.stem().starts_with("dbg.")
-        });
-        match current {
-            Some(intrinsic) => {
+    for (id, convention, attributes) in declarations {
+        match attributes {
+            Some(attributes) => {
                 planner.offer(id);
-                planner.set_attributes(id, intrinsic.attributes(module, global.value_type));
+                planner.set_attributes(id, attributes);
             }
-            None => outdated.push((id, Declaration::new(module, name, global.value_type), function.calling_convention)),
+            None => outdated.push((id, convention)),
         }
     }
-    for (id, declaration, convention) in outdated {
+    for (id, convention) in outdated {
+        let declaration = Declaration::new(module, module.name_of(id), module.globals[id].value_type);
         if let Some(rule) = declaration.and_then(|old| choose(planner, old, convention)) {
             planner.retire(id, rule);
         }
     }
+}
+
+/// The attributes of a declaration that LLVM 22 has as it is.
+fn current_attributes(module: &Module, global: &Global) -> Option<AttributeListId> {
+    let name = &module.strings[global.name];
+    let intrinsic = Intrinsic::find(name).filter(|intrinsic| !intrinsic.stem().starts_with("dbg."))?;
+    let overloads = intrinsic.overloads(module, global.value_type).ok()?;
+    intrinsic.is_mangled(module, name, &overloads).then(|| intrinsic.attributes(module, global.value_type))
 }
 
 fn choose(planner: &mut Planner<'_>, old: Declaration<'_>, convention: CallingConvention) -> Option<Rule> {
