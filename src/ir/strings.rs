@@ -57,6 +57,12 @@ impl Strings {
         ids
     }
 
+    /// Starts to bring a string into the cache.
+    #[inline]
+    pub(crate) fn prefetch(&self, id: StringId) {
+        self.0.prefetch(id.index());
+    }
+
     /// The id of `bytes`, if the module has them.
     pub fn find(&self, bytes: &[u8]) -> Option<StringId> {
         self.0.find((), bytes).map(StringId::new)

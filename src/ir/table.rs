@@ -125,8 +125,7 @@ impl<H: Copy, T: Copy> Table<H, T> {
     /// The entry `id`, unless it is only reserved.
     #[inline]
     pub fn get(&self, id: usize) -> Option<(&H, &[T])> {
-        let (bucket, offset) = bucket_and_offset(id);
-        let entry = self.buckets.get(bucket)?.get()?.get(offset)?.load(Ordering::Acquire);
+        let entry = self.entry(id)?;
         if entry.is_null() {
             return None;
         }
@@ -135,6 +134,24 @@ impl<H: Copy, T: Copy> Table<H, T> {
         unsafe {
             let items = std::slice::from_raw_parts((&raw const (*entry).items).cast::<T>(), (*entry).len as usize);
             Some((&(*entry).header, items))
+        }
+    }
+
+    #[inline]
+    fn entry(&self, id: usize) -> Option<*mut Entry<H, T>> {
+        let (bucket, offset) = bucket_and_offset(id);
+        Some(self.buckets.get(bucket)?.get()?.get(offset)?.load(Ordering::Acquire))
+    }
+
+    /// Starts to bring the entry `id`, if there is one, into the cache.
+    #[inline]
+    pub fn prefetch(&self, id: usize) {
+        let _entry = self.entry(id).unwrap_or_default().cast::<i8>();
+        // SAFETY: every x86-64 has SSE, and a prefetch reads nothing, whatever the address.
+        #[cfg(target_arch = "x86_64")]
+        unsafe {
+            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
+            [0, 56].into_iter().for_each(|offset| _mm_prefetch::<_MM_HINT_T0>(_entry.wrapping_add(offset)));
         }
     }
 
@@ -149,6 +166,11 @@ impl<H: Copy, T: Copy> Table<H, T> {
     /// A handle that stores entries without taking a lock for each.
     pub fn writer(&self) -> Writer<'_, H, T> {
         Writer { table: self, arena: lock(&self.idle_arenas).pop().unwrap_or_default() }
+    }
+
+    /// A handle that interns entries without taking a lock for each. It holds all locks of the index instead.
+    pub fn interner(&self) -> Interner<'_, H, T> {
+        Interner { table: self, shards: self.shards.each_ref().map(|shard| lock(&shard.0)) }
     }
 
     /// Makes `id` reserved again.
@@ -261,6 +283,21 @@ impl<H: Copy + Eq + Hash, T: Copy + Eq + Hash> Table<H, T> {
 #[inline]
 fn spread(hash: u32) -> u64 {
     u64::from(hash) << 32 | u64::from(hash)
+}
+
+/// Interns entries on one thread. Releasing a lock after each would wait for its stores to reach memory.
+pub(super) struct Interner<'a, H, T> {
+    table: &'a Table<H, T>,
+    shards: [MutexGuard<'a, (HashTable<Indexed>, Arena)>; SHARDS],
+}
+
+impl<H: Copy + Eq + Hash, T: Copy + Eq + Hash> Interner<'_, H, T> {
+    /// As [`Table::intern`].
+    #[inline]
+    pub fn intern(&mut self, header: H, items: &[T]) -> usize {
+        let (shard, hash) = self.table.shard_and_hash(header, items);
+        self.table.intern_in(&mut self.shards[shard], hash, header, items).0
+    }
 }
 
 /// Stores entries that are not interned.

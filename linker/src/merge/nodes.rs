@@ -1,7 +1,7 @@
 //! Copying metadata nodes into the result, operands first, so that equal nodes of different inputs become one.
 
 use bitweld_ir::ir::Module;
-use bitweld_ir::ir::metadata::{Metadata, NamedMetadata, Node, NodeId, NodeWriter};
+use bitweld_ir::ir::metadata::{Metadata, NamedMetadata, Node, NodeId, NodeInterner, NodeKind, NodeWriter};
 use bitweld_ir::transform::keeps_attachments_as_declaration;
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
@@ -52,6 +52,7 @@ struct Copier<'a> {
     source: &'a Module,
     result: &'a Module,
     writer: NodeWriter<'a>,
+    interner: NodeInterner<'a>,
     map: &'a mut Map,
     members: &'a mut HashMap<[Metadata; 3], NodeId>,
     stack: Vec<Frame<'a>>,
@@ -68,6 +69,7 @@ impl Merger {
             source: &unit.module,
             result: &self.module,
             writer: self.module.nodes.writer(),
+            interner: self.module.nodes.interner(),
             map: &mut map,
             members: &mut self.odr.members,
             stack: Vec::new(),
@@ -81,6 +83,7 @@ impl Merger {
         for placement in placements {
             let global = &unit.module.globals[placement.source];
             if placement.role != Role::Declaration || keeps_attachments_as_declaration(global) {
+                unit.nodes_used_by(placement.source).for_each(|id| copier.prefetch(id.into()));
                 unit.nodes_used_by(placement.source).for_each(|id| copier.copy(id));
                 copier.fill_distinct();
             }
@@ -105,6 +108,14 @@ impl<'a> Copier<'a> {
         }
     }
 
+    /// Starts to fetch what `operand` leads to, if it is yet to be copied.
+    #[inline]
+    fn prefetch(&self, operand: Metadata) {
+        if operand.as_node().is_some_and(|id| self.map.nodes.0[id.index()] == UNVISITED) {
+            self.source.nodes.prefetch(operand);
+        }
+    }
+
     fn fill_distinct(&mut self) {
         while let Some((id, result)) = self.unfilled.pop() {
             let node = self.source.nodes.get(id);
@@ -123,9 +134,12 @@ impl<'a> Copier<'a> {
     }
 
     fn open(&mut self, id: NodeId) -> bool {
-        let node = self.source.nodes.get(id);
+        let node = self.source.nodes.visit(id);
         if self.map.nodes.0[id.index()] == UNVISITED && !node.distinct {
             self.map.nodes.0[id.index()] = OPEN;
+            if node.kind == NodeKind::Tuple {
+                node.operands().iter().for_each(|&operand| self.prefetch(operand));
+            }
             self.stack.push(Frame { id, node, cursor: 0, key: member_key(self.source, node) });
             return true;
         }
@@ -179,7 +193,7 @@ impl<'a> Copier<'a> {
             }
             Some(Entry::Vacant(vacancy)) => *vacancy.insert(own_id()),
             None if reserved.is_none() && !is_private => {
-                return self.map.nodes.insert(id, self.result.nodes.add(copy.node()), false);
+                return self.map.nodes.insert(id, self.interner.add(copy.node()), false);
             }
             _ => own_id(),
         };

@@ -136,6 +136,7 @@ impl FunctionWriter<'_, '_> {
         let first = self.add_metadata(leaves.len() + nodes.len());
         for (number, &item) in (first + 1..).zip(leaves.iter().chain(nodes)) {
             shared.numbers.cells.metadata(item).store(number, Relaxed);
+            shared.module.nodes.prefetch(item);
         }
         let (strings, constants) = leaves.split_at(leaves.partition_point(|leaf| leaf.as_string().is_some()));
         let lengths = &mut self.scratch.string_lengths;

@@ -9,6 +9,8 @@ use crate::ir::metadata::{Attachment, AttachmentKind, FixedKind, Metadata, Metad
 
 /// With fewer records than this, loading them all is as fast as looking them up.
 const LEAST_INDEXED: usize = 26;
+/// How many records before its turn a node is fetched from memory.
+const AHEAD: usize = 8;
 
 impl ModuleWriter<'_> {
     /// Names the kinds of attachment. A reader learns from their order how to print the custom ones.
@@ -59,12 +61,13 @@ impl ModuleWriter<'_> {
         let start = out.position();
         let sizes = out.write_runs(&runs(items.len()), |out, run| {
             let mut record = Vec::new();
-            let write = |&item: &Metadata| {
+            let write = |position: usize| {
+                items.get(position + AHEAD).into_iter().for_each(|&later| self.module.nodes.prefetch(later));
                 let before = out.position();
-                self.write_metadata(item, &mut record, out);
+                self.write_metadata(items[position], &mut record, out);
                 out.position() - before
             };
-            items[run].iter().map(write).collect::<Vec<_>>()
+            run.map(write).collect::<Vec<_>>()
         });
         if is_indexed && !out.is_sampling() {
             let offset = out.position() - start;

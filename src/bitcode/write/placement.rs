@@ -13,7 +13,7 @@
 use std::sync::atomic::AtomicU32;
 use std::sync::atomic::Ordering::Relaxed;
 
-use crate::ir::metadata::{Metadata, MetadataKind, NodeId, Nodes};
+use crate::ir::metadata::{Metadata, MetadataKind, NodeId, NodeKind, Nodes};
 use crate::ir::{ConstantId, MAX_ENTRIES, Module};
 
 const UNCLAIMED: u32 = 0;
@@ -87,13 +87,18 @@ impl<'a> Walk<'a> {
         loop {
             match next {
                 Some(operand) if operand.is_null() || !enter(operand) => {}
-                Some(operand) => match nodes.resolve(operand) {
+                Some(operand) => match operand.as_node().map(|id| nodes.visit(id)) {
                     None => {}
                     Some(node) if node.distinct => {
                         order.push(operand);
                         self.postponed.push(node.operands());
                     }
-                    Some(node) => self.stack.push(std::mem::replace(&mut open, (operand, node.operands().iter()))),
+                    Some(node) => {
+                        if node.kind == NodeKind::Tuple {
+                            node.operands().iter().for_each(|&operand| nodes.prefetch(operand));
+                        }
+                        self.stack.push(std::mem::replace(&mut open, (operand, node.operands().iter())));
+                    }
                 },
                 None => match self.stack.pop() {
                     Some(parent) => order.push(std::mem::replace(&mut open, parent).0),

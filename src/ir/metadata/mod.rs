@@ -22,7 +22,7 @@ pub use attachment::{Attachment, AttachmentKind, FixedKind};
 pub use expression::Operation;
 pub use field::{Field, Shown, Slot, Storage, Syntax};
 pub use flags::{FlagBehaviour, ModuleFlag};
-pub use node::{Node, NodeBuilder, NodeWriter, Nodes};
+pub use node::{Node, NodeBuilder, NodeInterner, NodeWriter, Nodes};
 pub use schema::{NodeKind, Schema};
 pub use unique::Identity;
 

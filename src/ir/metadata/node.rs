@@ -4,7 +4,7 @@ use rayon::prelude::*;
 use smallvec::SmallVec;
 
 use super::{Field, Metadata, NodeId, NodeKind, Storage};
-use crate::ir::table::{Table, Writer};
+use crate::ir::table::{Interner, Table, Writer};
 
 /// A node as it is stored. Asking for a field of another kind of node gives null or zero.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -173,6 +173,21 @@ impl Nodes {
         self.try_get(id).unwrap_or(Node { kind: NodeKind::Tuple, distinct: true, words: &[] })
     }
 
+    /// [`Self::get`] for a walk that meets each node once. Walks mostly follow the order in which nodes were added,
+    /// so this fetches a later one ahead.
+    #[inline]
+    pub fn visit(&self, id: NodeId) -> Node<'_> {
+        const AHEAD: usize = 8;
+        self.0.prefetch(id.index() + AHEAD);
+        self.get(id)
+    }
+
+    /// Starts to bring `metadata` into the cache, if it is a node.
+    #[inline]
+    pub fn prefetch(&self, metadata: Metadata) {
+        metadata.as_node().into_iter().for_each(|id| self.0.prefetch(id.index()));
+    }
+
     /// The node `id`, unless it is only reserved.
     #[inline]
     pub fn try_get(&self, id: NodeId) -> Option<Node<'_>> {
@@ -218,6 +233,11 @@ impl Nodes {
         NodeWriter(self.0.writer())
     }
 
+    /// A handle for adding many uniqued nodes. As long as it lives, [`Self::add`] waits.
+    pub fn interner(&self) -> NodeInterner<'_> {
+        NodeInterner(self.0.interner())
+    }
+
     /// Replaces the operands of all nodes, in parallel, without looking for nodes that become equal.
     pub fn map_operands(&self, map: impl Fn(Metadata) -> Metadata + Sync) {
         let ids = (0..self.id_bound()).into_par_iter().with_min_len(1 << 12).map(NodeId::new);
@@ -256,5 +276,15 @@ impl NodeWriter<'_> {
     #[inline]
     pub fn set(&mut self, id: NodeId, node: Node<'_>) {
         self.0.set(id.index(), (node.kind, node.distinct), node.words);
+    }
+}
+
+/// Adds uniqued nodes as [`Nodes::add`] does.
+pub struct NodeInterner<'a>(Interner<'a, (NodeKind, bool), u32>);
+
+impl NodeInterner<'_> {
+    #[inline]
+    pub fn add(&mut self, node: Node<'_>) -> NodeId {
+        NodeId::new(self.0.intern((node.kind, false), node.words))
     }
 }

@@ -1,5 +1,7 @@
 //! Which nodes a module uses.
 
+use std::collections::VecDeque;
+
 use rayon::prelude::*;
 
 use super::Metadata;
@@ -16,12 +18,17 @@ impl Module {
             used
         };
         let by_global: Vec<_> = self.globals.by_id_mut().par_iter_mut().map(of_global).collect();
-        let (mut is_reached, mut stack) = (vec![false; self.nodes.id_bound()], Vec::new());
+        // In a queue, a node has time to arrive in the cache before its turn.
+        let (mut is_reached, mut queue) = (vec![false; self.nodes.id_bound()], VecDeque::new());
         for mut operands in self.globals.order.iter().map(|id| &by_global[id.index()][..]).chain([roots]) {
             loop {
                 let nodes = operands.iter().filter_map(|operand| operand.as_node());
-                stack.extend(nodes.filter(|id| !std::mem::replace(&mut is_reached[id.index()], true)));
-                let Some(id) = stack.pop() else { break };
+                queue.extend(nodes.filter(|id| !std::mem::replace(&mut is_reached[id.index()], true)));
+                queue
+                    .get(queue.len().saturating_sub(1).min(8))
+                    .into_iter()
+                    .for_each(|&later| self.nodes.prefetch(later.into()));
+                let Some(id) = queue.pop_front() else { break };
                 operands = self.nodes.get(id).operands();
             }
         }

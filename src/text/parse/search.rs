@@ -12,9 +12,9 @@ pub(super) fn find(text: &[u8], start: usize, is_wanted: impl Fn(u8) -> bool) ->
         for index in 0..16 {
             hits[index] = if is_wanted(block[index]) { u8::MAX } else { 0 };
         }
-        let hits = u128::from_le_bytes(hits);
+        let hits = wide::u8x16::from_array(hits).to_bitmask();
         if hits != 0 {
-            return text.len() - rest.len() + hits.trailing_zeros() as usize / 8;
+            return text.len() - rest.len() + hits.trailing_zeros() as usize;
         }
         rest = after;
     }

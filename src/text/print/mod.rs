@@ -40,6 +40,7 @@ use crate::{Result, bail};
 
 /// About how many lines a piece has. Its text then stays in the processor's cache until it is written.
 const LINES_PER_PIECE: usize = 2048;
+const NODES_PER_FETCH: usize = 64;
 
 /// A part of the text that is printed independently of the others.
 enum Piece<'a> {
@@ -190,7 +191,10 @@ impl Printer<'_> {
             }
             Piece::Summary(outline, lines) => outline.print(lines, &mut self.out),
             Piece::Nodes(first, nodes) => {
-                self.lines(nodes.iter().zip(first as u32..), |this, (&node, slot)| this.node_definition(slot, node));
+                for (nodes, first) in nodes.chunks(NODES_PER_FETCH).zip((first as u32..).step_by(NODES_PER_FETCH)) {
+                    prefetch(module, nodes);
+                    self.lines(nodes.iter().zip(first..), |this, (&node, slot)| this.node_definition(slot, node));
+                }
             }
         }
     }
@@ -200,6 +204,14 @@ impl Printer<'_> {
             print(self, item).text("\n");
         }
     }
+}
+
+/// Brings nodes and their strings into the cache together, which printing would wait for one by one.
+fn prefetch(module: &Module, nodes: &[Numbered]) {
+    let ids = nodes.iter().filter_map(|numbered| if let Numbered::Node(id) = *numbered { Some(id) } else { None });
+    ids.clone().for_each(|id| module.nodes.prefetch(id.into()));
+    let operands = ids.flat_map(|id| module.nodes.get(id).operands());
+    operands.filter_map(|operand| operand.as_string()).for_each(|id| module.strings.prefetch(id));
 }
 
 /// Takes the leading items that pass `test` off `items`.

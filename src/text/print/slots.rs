@@ -192,7 +192,7 @@ impl<'a> Numberer<'a> {
             if self.slots.nodes.get(id.index()).is_some() {
                 continue;
             }
-            let node = self.module.nodes.get(id);
+            let node = self.module.nodes.visit(id);
             if node.kind == NodeKind::Expression {
                 continue;
             }
@@ -205,6 +205,7 @@ impl<'a> Numberer<'a> {
             self.metadata.push(Numbered::Node(id));
             for &operand in node.operands().iter().rev() {
                 if let Some(operand) = self.unnumbered(operand) {
+                    self.module.nodes.prefetch(operand.into());
                     self.pending.push(operand);
                 }
             }
