@@ -5,6 +5,7 @@ Each row has the median of several runs. CORPUS has the sets c, cxx and rust of 
 """
 
 import argparse
+import multiprocessing
 import os
 import random
 import statistics
@@ -18,23 +19,27 @@ BIN = os.environ.get("LLVM_BIN", "/usr/lib/llvm-22/bin")
 Word = str | Path
 
 
+def run_once(command: list[Word], folder: Path) -> tuple[float, float]:
+    """Milliseconds and peak MB. Status 1 is allowed only for a comparison."""
+    start = time.perf_counter()
+    child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+    _, status, usage = os.wait4(child.pid, 0)
+    if status and not (status == 256 and any(str(word).endswith("diff") for word in command[:2])):
+        raise RuntimeError(f"failed: {command[:6]}")
+    return (time.perf_counter() - start) * 1000, usage.ru_maxrss / 1024
+
+
 class Bench:
     def __init__(self, bitweld: Path, corpus: Path, runs: int) -> None:
         self.bitweld, self.corpus, self.runs = bitweld, corpus, runs
+        # A child's peak memory starts at its parent's, so commands are started by a process that stays small.
+        self.launcher = multiprocessing.Pool(1)
 
     def run(self, *arguments: Word) -> None:
         subprocess.run([self.bitweld, *arguments], check=True, stdout=subprocess.DEVNULL)
 
     def measure(self, command: list[Word]) -> tuple[float, float]:
-        """Milliseconds and peak MB. Status 1 is allowed only for a comparison."""
-        results = []
-        for _ in range(self.runs):
-            start = time.perf_counter()
-            child = subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
-            results.append(((time.perf_counter() - start) * 1000, usage.ru_maxrss / 1024))
-            if status and not (status == 256 and any(str(word).endswith("diff") for word in command[:2])):
-                raise SystemExit(f"failed: {command[:6]}")
+        results = [self.launcher.apply(run_once, (command, Path.cwd())) for _ in range(self.runs)]
         return statistics.median(time for time, _ in results), statistics.median(memory for _, memory in results)
 
     def row(self, title: str, arguments: list[Word], peer: list[Word] | None = None, program: Word = "") -> None:

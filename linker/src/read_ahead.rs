@@ -104,3 +104,30 @@ impl<'a, Items: Iterator + Send, T: Send, E: Send> Pipeline<'a, Items, T, E> {
         }
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::sync::atomic::{AtomicUsize, Ordering};
+
+    use rayon::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn items_come_in_order_until_one_fails_and_few_are_prepared_after_it() {
+        for threads in [1, 2, 8] {
+            let (prepared, mut seen) = (AtomicUsize::new(0), Vec::new());
+            let spin = |item: usize| (0..item % 7 * 100).into_par_iter().count();
+            let prepare = |item| (item, spin(item), prepared.fetch_add(1, Ordering::Relaxed)).0;
+            let consume = |item| {
+                seen.push(item);
+                spin(item + 3);
+                if item == 2000 { Err(item) } else { Ok(()) }
+            };
+            let pool = rayon::ThreadPoolBuilder::new().num_threads(threads).build().unwrap();
+            assert_eq!(pool.install(|| for_each(0.., |_| SLACK_BYTES * 4, prepare, consume)), Err(2000));
+            assert_eq!(seen, Vec::from_iter(0..=2000));
+            assert!(prepared.into_inner() <= 2000 + threads);
+        }
+    }
+}
