@@ -111,11 +111,14 @@ def growth(bench: Bench) -> None:
         used = f'@llvm.used = appending global [{count} x ptr] [{entries}], section "llvm.metadata"\n'
         Path("weak.ll").write_text("".join(f"@g{number} = weak global i8 0\n" for number in range(count)) + used)
         Path("strong.ll").write_text("".join(f"@g{number} = global i8 1\n" for number in range(count)))
-        bench.row(f"link, replacing {count} used weak symbols", ["link", "weak.ll", "strong.ll", "-o", "out"])
-    # Names keep their lengths, and the copies share no symbol and no debug type.
+        bench.run("as", "weak.ll")
+        bench.run("as", "strong.ll")
+        bench.row(f"link, replacing {count} used weak symbols", ["link", "weak.bc", "strong.bc", "-o", "out"])
+        bench.row(f"lto, replacing {count} used weak symbols", ["lto", "-shared", "weak.bc", "strong.bc", "-o", "out"])
+    # The copies share no symbol and no debug type.
     module = bench.corpus / "rust/derived/module.ll"
     for copy in range(14):
-        names = rf's/(@"?|\$"?|[nN]ame: ")(_ZN|_R|alloc_)/\1c{copy}\2/g'
+        names = rf's/(@"?|\$"?|[nN]ame: ")(_ZN|_RN|_RI|alloc_[0-9a-f]{{8}})/\1c{copy}\2/g'
         rename = rf'{names}; s/identifier: "/&c{copy}/; s/@main\b/@main{copy}/'
         with open("copy.ll", "wb") as out:
             subprocess.run(["sed", "-E", rename, module], stdout=out, check=True, env={**os.environ, "LC_ALL": "C"})
