@@ -43,6 +43,8 @@ pub mod intrinsics;
 #[doc(hidden)]
 pub mod ir;
 #[doc(hidden)]
+pub mod lower;
+#[doc(hidden)]
 pub mod output;
 #[doc(hidden)]
 pub mod symbols;

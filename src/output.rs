@@ -3,8 +3,8 @@
 use std::io::Write;
 
 use crate::ir::{LlvmVersion, Module};
+use crate::lower::{self, Dropped};
 use crate::version::Feature;
-use crate::version::lower::{self, Dropped};
 use crate::{Result, bail, bitcode, text};
 
 /// The two forms of a module.

@@ -3,9 +3,6 @@
 pub mod codes;
 pub mod dump;
 pub mod encoding;
-mod join;
 pub mod read;
 mod summary;
 pub mod write;
-
-pub use join::join;

@@ -10,6 +10,7 @@ mod compression;
 mod cursor;
 pub mod elf;
 pub mod fatbin;
+mod join;
 pub mod object_file;
 pub mod offload_binary;
 mod pieces;
@@ -20,6 +21,7 @@ use std::ops::Range;
 use bytes::Bytes;
 
 pub use compression::{Budget, Compressed, Method};
+pub use join::join;
 pub use pieces::Pieces;
 pub use target::{ImageFormat, OffloadKind, Selector, Target};
 

@@ -10,7 +10,7 @@ use crate::input::{self, Input, ModuleSource, OpenOptions};
 use crate::ir::metadata::dwarf;
 use crate::ir::metadata::schema::compile_unit;
 use crate::ir::{GlobalKind, LlvmVersion, Module};
-use crate::version::lower;
+use crate::lower;
 use crate::{Error, ErrorKind, Escaped, Result};
 
 /// The facts about all modules of a file together. The strings are safe to show.

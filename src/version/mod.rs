@@ -1,10 +1,9 @@
-//! The differences between LLVM releases: upgrades into the IR, and lowering out of it.
+//! The differences between LLVM releases: upgrades into the IR, and what [lowering](crate::lower) shares with them.
 
 mod feature;
-pub mod lower;
-mod nvvm;
-mod renamed;
-mod rewrite;
+pub(crate) mod nvvm;
+pub(crate) mod renamed;
+pub(crate) mod rewrite;
 pub mod upgrade;
 
 pub use feature::Feature;

@@ -1,10 +1,10 @@
 //! What NVVM has replaced, and by what. Upgrading reads these tables one way, lowering the other.
 
 /// The named metadata whose keys, listed below, have become attributes.
-pub(super) const ANNOTATIONS: &[u8] = b"nvvm.annotations";
+pub(crate) const ANNOTATIONS: &[u8] = b"nvvm.annotations";
 
 /// The keys whose number is the attribute's value. Of two for one attribute, the first is the usual one.
-pub(super) const SCALARS: &[(&str, &str)] = &[
+pub(crate) const SCALARS: &[(&str, &str)] = &[
     ("maxclusterrank", "nvvm.maxclusterrank"),
     ("cluster_max_blocks", "nvvm.maxclusterrank"),
     ("minctasm", "nvvm.minctasm"),
@@ -12,16 +12,16 @@ pub(super) const SCALARS: &[(&str, &str)] = &[
 ];
 
 /// The keys that end with one of the [`AXES`], whose numbers the attribute lists between commas.
-pub(super) const PER_AXIS: &[(&str, &str)] =
+pub(crate) const PER_AXIS: &[(&str, &str)] =
     &[("maxntid", "nvvm.maxntid"), ("reqntid", "nvvm.reqntid"), ("cluster_dim_", "nvvm.cluster_dim")];
 
-pub(super) const AXES: [&str; 3] = ["x", "y", "z"];
+pub(crate) const AXES: [&str; 3] = ["x", "y", "z"];
 
 /// The attribute of the parameters that the key `grid_constant` lists.
-pub(super) const GRID_CONSTANT: &str = "nvvm.grid_constant";
+pub(crate) const GRID_CONSTANT: &str = "nvvm.grid_constant";
 
 /// Former intrinsics, each with the stem of the one that does the same with the same arguments.
-pub(super) const SUCCESSORS: &[(&str, &str)] = &[
+pub(crate) const SUCCESSORS: &[(&str, &str)] = &[
     ("nvvm.bar.sync", "nvvm.barrier.cta.sync.aligned.all"),
     ("nvvm.barrier.n", "nvvm.barrier.cta.sync.aligned.all"),
     ("nvvm.barrier", "nvvm.barrier.cta.sync.aligned.count"),
@@ -37,7 +37,7 @@ pub(super) const SUCCESSORS: &[(&str, &str)] = &[
 ];
 
 /// The former reductions at barrier 0, each with the one that takes the barrier's number.
-pub(super) const BARRIER_REDUCTIONS: &[(&str, &str)] = &[
+pub(crate) const BARRIER_REDUCTIONS: &[(&str, &str)] = &[
     ("nvvm.barrier0.and", "nvvm.barrier.cta.red.and.aligned.all"),
     ("nvvm.barrier0.or", "nvvm.barrier.cta.red.or.aligned.all"),
     ("nvvm.barrier0.popc", "nvvm.barrier.cta.red.popc.aligned.all"),

@@ -1,7 +1,7 @@
 //! The intrinsics that have changed their stem and nothing else. Upgrading reads the table one way, lowering the other.
 
 /// Each former stem, with today's.
-pub(super) const RENAMED: &[(&str, &str)] = &[
+pub(crate) const RENAMED: &[(&str, &str)] = &[
     ("x86.seh.recoverfp", "eh.recoverfp"),
     ("experimental.stepvector", "stepvector"),
     ("experimental.vector.deinterleave2", "vector.deinterleave2"),

@@ -35,7 +35,7 @@ use numbering::Numbering;
 const MODULE_VERSION: u64 = 2;
 
 /// A string table block on its own, as it stands at the top level of a file.
-pub(super) fn string_table_block(table: &[u8]) -> Vec<u8> {
+pub(crate) fn string_table_block(table: &[u8]) -> Vec<u8> {
     let mut plan = Plan::default();
     plan.top_level(block::STRTAB).add_blob(codes::strtab::BLOB, 0);
     let mut out = Writer::new(&plan);

@@ -58,7 +58,7 @@ impl Changes {
 /// A call that is being rewritten. What is built goes before it, and has its source location.
 ///
 /// Operations on constants are folded. Ones whose types do not fit make the rule fail.
-pub(in crate::version) struct CallSite<'a> {
+pub(crate) struct CallSite<'a> {
     pub module: &'a Module,
     pub body: &'a mut Body,
     pub id: InstructionId,

@@ -12,26 +12,26 @@ mod retype;
 use hashbrown::HashMap;
 use rayon::prelude::*;
 
-pub(super) use builder::CallSite;
-pub(super) use names::Namer;
-pub(super) use plan::{Callee, Declaration, Planner};
-pub(super) use retype::{convertible, retyped_call};
+pub(crate) use builder::CallSite;
+pub(crate) use names::Namer;
+pub(crate) use plan::{Callee, Declaration, Planner};
+pub(crate) use retype::{convertible, retyped_call};
 
 use crate::ir::metadata::NodeId;
 use crate::ir::{Body, ConstantId, GlobalId, InstructionId, Module, Op, TypeId, Value};
 use crate::{Result, bail};
 
 /// Rewrites one call, or fails if an operand is not what the intrinsic requires.
-pub(super) type Rule = Box<dyn Fn(&mut CallSite<'_>) -> Option<()> + Send + Sync>;
+pub(crate) type Rule = Box<dyn Fn(&mut CallSite<'_>) -> Option<()> + Send + Sync>;
 
 /// Makes a [`Rule`] of a closure.
-pub(super) fn rule(rewrite: impl Fn(&mut CallSite<'_>) -> Option<()> + Send + Sync + 'static) -> Option<Rule> {
+pub(crate) fn rule(rewrite: impl Fn(&mut CallSite<'_>) -> Option<()> + Send + Sync + 'static) -> Option<Rule> {
     Some(Box::new(rewrite))
 }
 
 /// The rules for a module's calls.
 #[derive(Default)]
-pub(super) struct Rewriter {
+pub(crate) struct Rewriter {
     /// In the order of the declarations, each with the function type that its calls have.
     rules: Vec<(TypeId, Rule)>,
     /// For each global up to the last that has one, the position of its rule.

@@ -5,7 +5,7 @@ use hashbrown::HashSet;
 use crate::ir::{Body, Value};
 
 /// Makes names unique as LLVM does: one that is taken gets the next number of a counter for the whole function.
-pub(in crate::version) struct Namer {
+pub(crate) struct Namer {
     taken: HashSet<Box<[u8]>>,
     counter: u32,
 }

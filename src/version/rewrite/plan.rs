@@ -13,7 +13,7 @@ use crate::version::Feature;
 
 /// A declaration whose calls may have to be rewritten.
 #[derive(Clone, Copy)]
-pub(in crate::version) struct Declaration<'a> {
+pub(crate) struct Declaration<'a> {
     full_name: &'a [u8],
     /// The name without `llvm.`.
     pub name: &'a [u8],
@@ -52,13 +52,13 @@ impl<'a> Declaration<'a> {
 
 /// A declaration that a rule can call.
 #[derive(Clone, Copy, Debug)]
-pub(in crate::version) struct Callee {
+pub(crate) struct Callee {
     pub id: GlobalId,
     pub ty: TypeId,
 }
 
 /// Collects the changes to a module's declarations, which it leaves as they are until [`Plan::commit`].
-pub(in crate::version) struct Planner<'a> {
+pub(crate) struct Planner<'a> {
     pub module: &'a Module,
     /// The release whose intrinsics are declared.
     pub release: LlvmVersion,
@@ -70,7 +70,7 @@ pub(in crate::version) struct Planner<'a> {
 
 /// The changes that a [`Planner`] has collected.
 #[derive(Default)]
-pub(in crate::version) struct Plan {
+pub(crate) struct Plan {
     /// Each with whether it stays if nothing uses it.
     added: Vec<(Global, bool)>,
     attributes: Vec<(GlobalId, AttributeListId)>,

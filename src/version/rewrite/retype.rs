@@ -15,17 +15,13 @@ fn conversion(module: &Module, from: TypeId, to: TypeId) -> Option<CastOp> {
 }
 
 /// Whether a [`retyped_call`] can call a function of the type `to` for one of the type `from`.
-pub(in crate::version) fn convertible(module: &Module, from: TypeId, to: TypeId) -> bool {
+pub(crate) fn convertible(module: &Module, from: TypeId, to: TypeId) -> bool {
     let (from, to) = (module.types.get(from).parts, module.types.get(to).parts);
     from.len() == to.len() && from.iter().zip(to).all(|(&from, &to)| conversion(module, from, to).is_some())
 }
 
 /// Calls `callee` with `arguments` cast to its types. Returns that call, and its result in the type of the old one.
-pub(in crate::version) fn retyped_call(
-    site: &mut CallSite<'_>,
-    callee: Callee,
-    arguments: &[Value],
-) -> Option<(Value, Value)> {
+pub(crate) fn retyped_call(site: &mut CallSite<'_>, callee: Callee, arguments: &[Value]) -> Option<(Value, Value)> {
     let (result, parameters, _) = site.module.types.signature(callee.ty)?;
     let mut converted = SmallVec::<[Value; 8]>::new();
     for (&argument, &ty) in arguments.iter().zip(parameters) {

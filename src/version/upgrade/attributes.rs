@@ -19,7 +19,7 @@ const UNSAFE_ATOMIC_KINDS: [&str; 3] =
     ["amdgpu.no.fine.grained.host.memory", "amdgpu.no.remote.memory.access", "amdgpu.ignore.denormal.mode"];
 
 /// The string attributes of a function, as they are being changed.
-pub(in crate::version) struct FunctionStrings<'a> {
+pub(crate) struct FunctionStrings<'a> {
     module: &'a Module,
     pub list: AttributeListId,
 }

@@ -2,8 +2,8 @@
 
 use std::path::PathBuf;
 
-use bitweld_ir::bitcode::join;
 use bitweld_ir::container::FileKind;
+use bitweld_ir::container::join;
 use bitweld_ir::input::ModuleSource;
 use bitweld_ir::ir::Module;
 use bitweld_ir::output::Format;

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use bitweld_ir::Result;
-use bitweld_ir::bitcode::join;
+use bitweld_ir::container::join;
 
 use crate::files;
 use crate::messages::Outcome;

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use bitweld_ir::bitcode::join;
+use bitweld_ir::container::join;
 use bitweld_linker::offload::FileNames;
 
 use crate::files;

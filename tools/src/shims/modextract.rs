@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 
 use bitweld_ir::Error;
-use bitweld_ir::bitcode::join;
+use bitweld_ir::container::join;
 use bitweld_ir::ir::LlvmVersion;
 
 use crate::files;

@@ -19,9 +19,9 @@ mod typed_pointers;
 use std::collections::BTreeMap;
 use std::fmt::Display;
 
-use super::Feature;
-use super::rewrite::Planner;
 use crate::ir::{GlobalId, LlvmVersion, Module};
+use crate::version::Feature;
+use crate::version::rewrite::Planner;
 use crate::{Error, ErrorKind, Result};
 
 /// How many hints of each kind were dropped.

@@ -1,8 +1,8 @@
 //! Files made of modules as they are, without decoding them.
 
-use super::codes::MAGIC;
-use super::read::BitcodeModule;
-use crate::container::Pieces;
+use super::Pieces;
+use crate::bitcode::codes::MAGIC;
+use crate::bitcode::read::BitcodeModule;
 
 /// A bitcode file with these modules, each followed by its string table.
 pub fn join(modules: &[BitcodeModule]) -> Pieces {
@@ -14,7 +14,7 @@ pub fn join(modules: &[BitcodeModule]) -> Pieces {
             next.string_table().map(<[u8]>::as_ptr_range) == module.string_table().map(<[u8]>::as_ptr_range)
         };
         if let Some(table) = module.string_table().filter(|_| !modules.get(position + 1).is_some_and(is_shared)) {
-            file.push(super::write::string_table_block(table));
+            file.push(crate::bitcode::write::string_table_block(table));
         }
     }
     file
