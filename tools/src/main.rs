@@ -53,6 +53,7 @@ fn version() -> &'static str {
 }
 
 fn run() -> Outcome {
+    memory::start();
     progress::start();
     let words = match Invocation::of(arguments::expand_response_files(std::env::args_os())?) {
         Invocation::Shim(run) => return run_in_pool(None, false, run),

@@ -98,6 +98,7 @@ impl<'a> Toolchain<'a> {
             let words: String = arguments.iter().map(|word| format!(" {}", Escaped(word.as_bytes()))).collect();
             pass_on(format!(" \"{}\"{words}\n", tool.display()).as_bytes());
         }
+        crate::memory::prepare_for_tools();
         let mut command = Command::new(tool);
         if arguments.iter().map(|word| word.len() + 1).sum::<usize>() <= MAX_COMMAND_LINE {
             command.args(arguments);
