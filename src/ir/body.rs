@@ -4,6 +4,7 @@ use std::num::NonZeroU32;
 use std::ops::{Index, IndexMut, Range};
 
 use super::metadata::{Attachment, Location, Metadata};
+use super::prefetch::prefetch_start;
 use super::{BlockId, CallForm, Flags, Instruction, InstructionId, Module, Op, StringId, TypeId, Value, ValueKind};
 
 /// A run of one of a body's pools.
@@ -292,6 +293,19 @@ impl Body {
             ValueKind::Metadata(_) => TypeId::METADATA,
             _ => module.type_of(value),
         }
+    }
+
+    /// Asks for all parts at once, before a pass that would otherwise wait for one after the other.
+    #[inline]
+    pub fn prefetch(&self) {
+        prefetch_start(&self.instructions);
+        prefetch_start(&self.block_ends);
+        prefetch_start(&self.operand_pool);
+        prefetch_start(&self.locations);
+        prefetch_start(&self.debug_records);
+        prefetch_start(&self.attachments);
+        prefetch_start(&self.names);
+        prefetch_start(&self.name_pool);
     }
 
     /// Visits every reference to metadata in the body, null ones too.

@@ -23,6 +23,7 @@ mod instruction;
 mod llvm_version;
 pub mod metadata;
 mod module;
+mod prefetch;
 mod strings;
 pub(crate) mod summary;
 mod table;

@@ -1,7 +1,7 @@
 //! The append-only, thread-safe table behind strings, types, constants, attributes and metadata.
 //!
-//! An entry is a fixed header and a run of items, stored side by side in an arena. Reading takes no lock. All of the
-//! library's `unsafe` is here, and it rests on one invariant: **a slot is null or points to a fully written entry, in
+//! An entry is a fixed header and a run of items, stored side by side in an arena. Reading takes no lock. The
+//! `unsafe` here rests on one invariant: **a slot is null or points to a fully written entry, in
 //! an arena that is neither reset nor freed before the table is, and entries are never written again.**
 
 #![allow(unsafe_code)]
@@ -17,6 +17,7 @@ use bumpalo::Bump;
 use hashbrown::{DefaultHashBuilder, HashTable};
 
 use super::MAX_ENTRIES;
+use super::prefetch::{CACHE_LINE, prefetch};
 
 /// Slots are kept in buckets that double in size, so that growing moves nothing.
 const FIRST_BUCKET: usize = 32;
@@ -146,13 +147,9 @@ impl<H: Copy, T: Copy> Table<H, T> {
     /// Starts to bring the entry `id`, if there is one, into the cache.
     #[inline]
     pub fn prefetch(&self, id: usize) {
-        let _entry = self.entry(id).unwrap_or_default().cast::<i8>();
-        // SAFETY: every x86-64 has SSE, and a prefetch reads nothing, whatever the address.
-        #[cfg(target_arch = "x86_64")]
-        unsafe {
-            use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};
-            [0, 56].into_iter().for_each(|offset| _mm_prefetch::<_MM_HINT_T0>(_entry.wrapping_add(offset)));
-        }
+        let entry = self.entry(id).unwrap_or_default().cast::<u8>();
+        prefetch(entry);
+        prefetch(entry.wrapping_add(CACHE_LINE - 1));
     }
 
     /// Hands out `count` consecutive ids that have no entry yet. Past the limit, see [`Self::overflowed`].

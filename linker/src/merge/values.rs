@@ -73,6 +73,7 @@ impl Map {
     }
 
     pub fn translate_body(&self, body: &mut Body) {
+        body.prefetch();
         body.function_type = self.ty(body.function_type);
         for instruction in &mut body.instructions {
             instruction.ty = self.ty(instruction.ty);

@@ -58,6 +58,7 @@ impl ModuleWriter<'_> {
 
 impl FunctionWriter<'_, '_> {
     fn write(mut self, definition: &Definition<'_>) {
+        self.body.prefetch();
         let locals = self.shared.numbers.locals(definition);
         self.out.enter_block(block::FUNCTION);
         self.out.record(function::DECLAREBLOCKS, &[self.body.block_ends.len() as u64]);

@@ -46,6 +46,7 @@ impl<'a> Uses<'a> {
             reached: Reached::default(),
         };
         for (position, function) in (first..).zip(functions) {
+            function.body.prefetch();
             claimant.start_function(position);
             module.globals[function.id].attachments.iter().for_each(|attachment| claimant.metadata(attachment.node));
             uses.scan_instructions(module, function.body);

@@ -115,6 +115,7 @@ impl<'a> Numberer<'a> {
         self.forget_locations();
         self.add_attachments(global.attachments.iter().copied());
         let Some(body) = global.body() else { return };
+        body.prefetch();
         let start = location_slots.len();
         location_slots.resize(start + body.locations.len(), NOT_YET);
         let location_slots = &mut location_slots[start..];

@@ -126,6 +126,7 @@ impl<'a> Finder<'a> {
         self.visit_attributes(global.as_function().map(|function| function.attributes).unwrap_or_default());
         global.operands().for_each(|operand| self.visit_constant(operand));
         let Some(body) = global.body() else { return };
+        body.prefetch();
         let mut attachments = if self.nodes.is_some() { &body.attachments[..] } else { &[] };
         let mut records = &body.debug_records[..];
         for (index, instruction) in body.instructions.iter().enumerate() {

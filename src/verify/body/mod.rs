@@ -81,6 +81,7 @@ pub(super) struct Checker<'a> {
 pub(super) fn check(context: &Context<'_>, id: GlobalId, scratch: &mut Scratch, report: &mut Report) {
     let (module, global) = (context.module, &context.module.globals[id]);
     let (Some(function), Some(body)) = (global.as_function(), global.body()) else { return };
+    body.prefetch();
     let signature = module.types.signature(body.function_type).filter(|_| body.function_type == global.value_type);
     let Some((result, parameters, vararg)) = signature.filter(|_| !body.block_ends.is_empty()) else {
         return report.error(Site::Global(id), Err(Error::new("the body must have the function's type, and a block")));
