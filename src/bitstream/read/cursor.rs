@@ -94,10 +94,26 @@ impl<'a> Cursor<'a> {
             return value;
         }
         self.position += u64::from(stops.trailing_zeros()) + 1;
-        let chunks = word & (stops ^ (stops - 1));
-        let pairs = chunks & 0x01f0_1f01_f01f | chunks >> 1 & 0x3e03_e03e_03e0;
-        let quads = pairs & 0x0003_ff00_03ff | pairs >> 2 & 0x0ffc_000f_fc00;
-        quads & 0xf_ffff | quads >> 4 & 0xff_fff0_0000
+        join_chunks(word, stops)
+    }
+
+    /// Fills `numbers` as [`Self::vbr6`] would. Each load depends on the last, so one serves two numbers if it can.
+    #[inline(always)]
+    pub fn fill_vbr6(&mut self, numbers: &mut [u64]) {
+        let (pairs, odd) = numbers.as_chunks_mut();
+        for pair in pairs {
+            let word = self.peek();
+            let stops = !word & VBR6_CONTINUES;
+            let later_stops = stops & stops.wrapping_sub(1);
+            if later_stops == 0 {
+                *pair = [self.vbr6(), self.vbr6()];
+                continue;
+            }
+            self.position += u64::from(later_stops.trailing_zeros()) + 1;
+            let (both, first_width) = (join_chunks(word, later_stops), (stops.trailing_zeros() + 1) / 6 * 5);
+            *pair = [both & ((1 << first_width) - 1), both >> first_width];
+        }
+        odd.iter_mut().for_each(|number| *number = self.vbr6());
     }
 
     /// The number and the position after it. The cursor is taken by value so that callers keep it in registers.
@@ -113,6 +129,15 @@ impl<'a> Cursor<'a> {
         }
         (0, OVERFLOWED)
     }
+}
+
+/// The low five bits of each 6-bit chunk of `word`, up to the chunk that has the lowest of `stops`.
+#[inline(always)]
+fn join_chunks(word: u64, stops: u64) -> u64 {
+    let chunks = word & (stops ^ (stops - 1));
+    let pairs = chunks & 0x01f0_1f01_f01f | chunks >> 1 & 0x3e03_e03e_03e0;
+    let quads = pairs & 0x0003_ff00_03ff | pairs >> 2 & 0x0ffc_000f_fc00;
+    quads & 0xf_ffff | quads >> 4 & 0xff_fff0_0000
 }
 
 #[cold]
@@ -149,6 +174,17 @@ mod tests {
             failure_persistence: None,
             ..ProptestConfig::default()
         })]
+
+        #[test]
+        fn numbers_are_the_same_in_a_run_and_one_by_one(
+            bytes in prop::collection::vec(prop_oneof![any::<u8>(), any::<u8>(), Just(0xff)], 0..60),
+            count in 0..30usize,
+        ) {
+            let (mut run, mut single, mut numbers) = (Cursor::new(&bytes, 3), Cursor::new(&bytes, 3), vec![0; count]);
+            run.fill_vbr6(&mut numbers);
+            prop_assert_eq!(numbers, Vec::from_iter((0..count).map(|_| single.vbr6())));
+            prop_assert_eq!(run.position(), single.position());
+        }
 
         #[test]
         fn agrees_with_an_independent_reader(

@@ -273,7 +273,7 @@ impl<'a> Block<'a> {
                 let code = cursor.vbr(width::UNABBREVIATED);
                 let count = self.length(&mut cursor, width::UNABBREVIATED);
                 record.operands.resize(count, 0);
-                record.operands.iter_mut().for_each(|operand| *operand = cursor.vbr6());
+                cursor.fill_vbr6(&mut record.operands);
                 code
             }
             id => match self.abbreviation(id) {
