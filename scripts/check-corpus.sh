@@ -77,4 +77,5 @@ for folder in "${@:2}"; do
   check "$set: strip gives the module of opt -strip-debug" strips_as_llvm_does
   check "$set: the parts that size reports add up" sizes_add_up
   check "$set: diff finds nothing between llvm-link's result and ours" "$bitweld" diff "$theirs" "$ours"
+  check "$set: nor between that and its text" "$bitweld" diff "$theirs" "$text"
 done

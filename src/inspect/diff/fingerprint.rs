@@ -3,9 +3,12 @@
 use std::hash::{BuildHasher, Hash, Hasher};
 
 use hashbrown::DefaultHashBuilder;
+use num_bigint::BigInt;
 use rayon::prelude::*;
 
-use crate::ir::metadata::{Attachment, FixedKind, Location, Metadata, MetadataKind, Node, NodeId, NodeKind};
+use crate::ir::metadata::{
+    Attachment, Field, FixedKind, Location, Metadata, MetadataKind, Node, NodeId, NodeKind, Syntax,
+};
 use crate::ir::{
     Attribute, AttributeListId, AttributeSetId, Body, ConstantId, ConstantKind, GlobalId, GlobalKind, MetadataOperand,
     Module, Op, TypeId, TypeKind, Value, ValueKind,
@@ -160,8 +163,32 @@ impl<'a> Fingerprints<'a> {
     pub fn node(&self, node: Node<'_>) -> u64 {
         self.of(|state| {
             (node.kind, node.integer_words()).hash(state);
-            node.operands().iter().for_each(|&operand| self.metadata(operand).hash(state));
+            let mut rest = node.to_builder();
+            if node.operands().iter().any(|operand| operand.as_constant().is_some()) {
+                for (position, field) in node.kind.schema().fields.iter().enumerate() {
+                    let Some(number) = self.bare_number(node, field) else { continue };
+                    rest.set_operand(field, Metadata::NULL);
+                    if !matches!(field.syntax, Syntax::Size) || number != BigInt::ZERO {
+                        (position, number).hash(state);
+                    }
+                }
+            }
+            rest.node().operands().iter().for_each(|&operand| self.metadata(operand).hash(state));
         })
+    }
+
+    /// The value of a field that text spells without a type. Its width is no change, and a size of zero equals none.
+    fn bare_number(&self, node: Node<'_>, field: &Field) -> Option<BigInt> {
+        let is_signed = match field.syntax {
+            Syntax::Size => false,
+            Syntax::Bound => true,
+            Syntax::WideInteger => node.has_signed_integers(),
+            _ => return None,
+        };
+        let constant = self.module.constant(node.operand(field).as_constant()?)?;
+        let (ConstantKind::Number(bits), strings) = (constant.kind, &self.module.strings) else { return None };
+        let width = self.module.types.integer_bits(constant.ty)?;
+        Some(if is_signed { bits.to_signed(strings, width) } else { bits.to_unsigned(strings).into() })
     }
 
     fn hash_nodes(&mut self) {

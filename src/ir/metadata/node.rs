@@ -3,7 +3,8 @@
 use rayon::prelude::*;
 use smallvec::SmallVec;
 
-use super::{Field, Metadata, NodeId, NodeKind, Storage};
+use super::schema::{enumerator, fixed_point_type};
+use super::{Field, Metadata, NodeId, NodeKind, Storage, dwarf};
 use crate::ir::table::{Interner, Table, Writer};
 
 /// A node as it is stored. Asking for a field of another kind of node gives null or zero.
@@ -82,6 +83,14 @@ impl<'a> Node<'a> {
     #[inline]
     pub fn tag(self) -> Option<u64> {
         self.kind.schema().tag.map(|field| self.integer(field))
+    }
+
+    /// Whether the numbers of any width in an enumerator or a fixed-point type are signed.
+    pub fn has_signed_integers(self) -> bool {
+        match self.kind {
+            NodeKind::Enumerator => self.integer(enumerator::IS_UNSIGNED) == 0,
+            _ => self.integer(fixed_point_type::ENCODING) == dwarf::DW_ATE_signed_fixed,
+        }
     }
 
     /// A copy to change.

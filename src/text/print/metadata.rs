@@ -3,7 +3,7 @@
 use super::in_printed_order;
 use super::printer::{BAD_REFERENCE, Printer};
 use super::slots::Numbered;
-use crate::ir::metadata::schema::{enumerator, fixed_point_type, subprogram};
+use crate::ir::metadata::schema::subprogram;
 use crate::ir::metadata::{
     Attachment, AttachmentKind, Field, Metadata, MetadataKind, NamedMetadata, Node, NodeId, NodeKind, Shown, Syntax,
     dwarf,
@@ -132,13 +132,7 @@ impl Printer<'_> {
             },
             Syntax::Size => self.metadata_or_integer(node.operand(field), false),
             Syntax::Bound => self.metadata_or_integer(node.operand(field), true),
-            Syntax::WideInteger => {
-                let is_signed = match node.kind {
-                    NodeKind::Enumerator => node.integer(enumerator::IS_UNSIGNED) == 0,
-                    _ => node.integer(fixed_point_type::ENCODING) == dwarf::DW_ATE_signed_fixed,
-                };
-                self.metadata_or_integer(node.operand(field), is_signed)
-            }
+            Syntax::WideInteger => self.metadata_or_integer(node.operand(field), node.has_signed_integers()),
             Syntax::ExpressionBound => match self.module.nodes.resolve(node.operand(field)).and_then(signed_constant) {
                 Some(number) => self.signed(number),
                 None => self.metadata(node.operand(field)),
