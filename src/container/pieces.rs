@@ -50,7 +50,13 @@ impl Pieces {
 
     /// Writes all the bytes.
     pub fn write_to(&self, out: &mut dyn Write) -> io::Result<()> {
-        self.iter().try_for_each(|piece| out.write_all(piece))
+        const CHUNK: usize = 2 << 20;
+        const PAGE: usize = 4 << 10;
+        self.iter().flat_map(|piece| piece.chunks(CHUNK)).try_for_each(|chunk| {
+            // A write that meets a page of a mapped input that is not yet loaded starts over, at half the speed.
+            std::hint::black_box(chunk.iter().step_by(PAGE).fold(0, |all, byte| all | byte));
+            out.write_all(chunk)
+        })
     }
 
     /// The bytes in one run, which takes a copy unless they are in one already.
